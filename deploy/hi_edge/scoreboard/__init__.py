@@ -1,0 +1,1 @@
+"""Scoring the monitor, beside plain rivals, on recordings whose truth is known."""
