@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from hi_daq.channels import NoSuchChannelError
@@ -30,6 +31,8 @@ _DAY_S = 86_400
 _LONGEST_INTERVAL_S = 366 * _DAY_S
 _PROOFREAD_SAMPLES = 1 << 21  # reading this much twice goes unnoticed
 
+Part = tuple[float | None, float | None]
+
 
 class Archive:
     """Recordings of the same points, in time order.
@@ -41,6 +44,7 @@ class Archive:
         measure_s: Cut each file into measurements this long. By default only long files are cut.
         interval_s: For files with no time, from the start of one to the start of the next; for
             a lone such file, from one measurement to the next.
+        part_s: The start and the end of what is read of each file that is named.
 
     Attributes:
         channels: The number, from 1, of each row of a measurement.
@@ -58,6 +62,7 @@ class Archive:
         channels: Sequence[str] = (),
         measure_s: float | None = None,
         interval_s: float | None = None,
+        part_s: Part = (None, None),
     ) -> None:
         if interval_s and interval_s > _LONGEST_INTERVAL_S:
             raise DaqError("The interval is past the limit of 366 days. Shorten --interval.")
@@ -73,7 +78,7 @@ class Archive:
             if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where access is denied)
                 self.files += read_folder(path, lambda p: _open(p, rate_hz, channels), self.notes)
             else:
-                self.files.append(_open(path, rate_hz, channels, one_of=len(paths) > 1))
+                self.files.append(_open(path, rate_hz, channels, part_s, one_of=len(paths) > 1))
                 self._named.add(self.files[-1])
         first = self.files[0]
         self.rate_hz, self.channels = first.rate_hz, first.channels
@@ -97,6 +102,12 @@ class Archive:
             self.files.sort(key=lambda file: file.time or 0.0)
         self._starts = self._clock()
         self._proofread()
+
+    @property
+    def most_measurements(self) -> int:
+        """How many there are, unless a file turns out to be damaged or ends in a scrap."""
+        lengths_s = ((file.duration_s, self._measure_of(file)) for file in self.files)
+        return sum(int(whole_s / cut_s + 0.501) if cut_s else 1 for whole_s, cut_s in lengths_s)
 
     def measurements(self) -> Iterator[Block]:
         """Yield every measurement in time order. Each call starts again from the first."""
@@ -189,17 +200,23 @@ def _across_midnight(times_of_day_s: list[float]) -> list[float]:
 
 
 def _open(
-    path: Path, rate_hz: float | None, channels: Sequence[str], *, one_of: bool = False
+    path: Path,
+    rate_hz: float | None,
+    channels: Sequence[str],
+    part_s: Part = (None, None),
+    *,
+    one_of: bool = False,
 ) -> FileSource:
     """With `one_of`, the names may be those of one signal, which each file calls differently."""
+    opened = partial(open_file, path, rate_hz=rate_hz, start_s=part_s[0], end_s=part_s[1])
     try:
-        file = open_file(path, rate_hz=rate_hz, channels=channels)
+        file = opened(channels=channels)
     except DaqError as error:
         found = []
         if one_of and isinstance(error.__cause__, NoSuchChannelError):
             for name in channels:
                 with suppress(DaqError):
-                    found.append(open_file(path, rate_hz=rate_hz, channels=[name]))
+                    found.append(opened(channels=[name]))
         if len(found) != 1 or any(name.isdigit() for name in channels):
             raise
         file = found[0]

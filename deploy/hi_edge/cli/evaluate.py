@@ -1,0 +1,27 @@
+"""`hi-edge evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from hi_edge.cli import options
+
+app = Typer()
+
+
+@app.command()
+def evaluate(
+    cases: Annotated[
+        Path, Argument(metavar="CASES.csv", help="A row for each recording or life: file,label,…")
+    ],
+    model: options.Model = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the scorecard as .html, .csv or .json.")
+    ] = None,
+    json: Annotated[bool, Option("--json", help="Write one JSON object.")] = False,
+) -> None:
+    """Score the monitor, beside three plain rules, on recordings whose truth is known."""
+    from hi_edge.scoreboard.evaluation import evaluate_list
+
+    evaluate_list(cases, model or [], report=report, as_json=json)
