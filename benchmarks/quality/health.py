@@ -1,168 +1,169 @@
-"""Early warning, false alarms and remaining life, through `hi-train` and `hi-edge replay`."""
+"""Early warning and false alarms: the public recordings as cases for the scoreboard."""
 
 import hashlib
-from importlib.util import find_spec
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from statistics import geometric_mean
 
-from scipy.stats import spearmanr
+from numpy.lib.stride_tricks import sliding_window_view
 
-from benchmarks.quality import disturbances, remaining_life
+import hi_inference
+import hi_train
 from benchmarks.quality.public_data import read_rows, unpacked_lives
-from benchmarks.quality.replays import Replay, command, replay
+from benchmarks.quality.replays import command
 from benchmarks.quality.tables import Row, table
+from hi_daq.archive import Archive
+from hi_daq.source import Block
+from hi_edge.scoreboard.cases import FAULTY, Case
+from hi_edge.scoreboard.evaluation import read_cases
+from hi_edge.scoreboard.scorecard import total_rows
+from hi_edge.scoreboard.scoring import HI_EDGE, Score, score
+from hi_edge.scoreboard.totals import mean_ratio
+from hi_inference.models import Models, load_models
+from hi_inference.verdicts import HEALTHY
 
-SEEDS = (0, 1, 2)
 FEMTO_OPTIONS = ("--run-in", "5m", "--learn", "20m")
-FEMTO_INTERVAL_S = 10
-IMS_INTERVAL_S = 600
-_RECIPE = (
-    *(f"hi_inference.{name}" for name in ("signal", "rise", "remaining_life")),
-    *(f"hi_train.{name}" for name in ("health", "health_labels", "health_networks")),
-)
+_LEARNING = {
+    "20 min of learning": {"run_in": FEMTO_OPTIONS[1], "learn": FEMTO_OPTIONS[3]},
+    "the default learning": {},
+}
+_LOUDER_DB, _LOUDER_S = 7, 3600
 
 
 def evaluate(data: Path, work: Path) -> str:
     """The tables, in Markdown. Bundles are kept in `work` until the recipe's code changes."""
     lives = unpacked_lives(data, work)
-    quiet = {
-        lives / row["life"]: int(row["quiet_until"])
-        for row in read_rows(data / "lives.csv")
-        if row["quiet_until"] and row["life"].startswith("femto")
-    }
-    femto = sorted(lives.glob("femto_*"))
-    code = b"".join(Path(find_spec(module).origin).read_bytes() for module in _RECIPE)
-    runs = work / hashlib.sha256(code).hexdigest()[:12]
-    bundles = [{life: _without(life, femto, seed, runs) for life in femto} for seed in SEEDS]
-    seeds = [
-        {life: replay(life, "--model", each[life], *FEMTO_OPTIONS)["ch1"] for life in femto}
-        for each in bundles
-    ]
-    varied = disturbances.varied_lives({life: bundles[0][life] for life in quiet})
-    ims = replay(lives / "ims_2")
+    listed = read_rows(data / "lives.csv")
+    quiet = {row["life"]: int(row["quiet_until"]) for row in listed if row["quiet_until"]}
+    femto, runs, shipped = sorted(lives.glob("femto_*")), work / _recipe_key(), load_models()
+    models = {life: load_models([_without(life, femto, runs)]) for life in femto}
     sections = {
-        "FEMTO, one operating condition left out, seed 0": _warnings(seeds[0], quiet),
-        "The same with each seed": [
-            {"seed": str(seed)} | _summary(replays, quiet)
-            for seed, replays in zip(SEEDS, seeds, strict=True)
-        ],
-        "The six lives with a quiet time, learned or recorded otherwise": [
-            {"change": change} | _summary(replays, quiet) for change, replays in varied.items()
-        ],
-        "Remaining life on left-out lives, seed 0": _remaining(seeds[0], ims["ch1"]),
-        "The shipped model on `ims_2`": [_ims(point, each) for point, each in ims.items()],
-        "The shipped model on labelled records": [*_cwru(data / "cwru"), *_hit(data / "hit_sm")],
-        "The shipped model on a disturbed healthy bearing": disturbances.rows(lives / "ims_2"),
+        **femto_tables(models, quiet),
+        "The shipped model on `ims_2`": _ims(lives / "ims_2", quiet["ims_2"], shipped),
+        "The shipped model on CWRU's 48 kHz records": _labelled(data / "cwru", shipped),
+        "The shipped model on `hit_sm`": _labelled(data / "hit_sm", shipped),
     }
     return "\n".join(f"### {title}\n\n{table(rows)}" for title, rows in sections.items())
 
 
-def _condition(life: Path) -> str:
-    return life.name.split("_")[1]
+def femto_tables(models: dict[Path, Models], quiet: dict[str, int]) -> dict[str, list[Row]]:
+    """A summary, then every life under each way of learning, as recorded and made louder."""
+    ways: dict[str, list[tuple[Score, int | None]]] = {}
+    for life, own in models.items():
+        blocks = list(Archive([life]).measurements())
+        case = Case(life.name, blocks.copy, quiet_until=quiet.get(life.name), label=FAULTY)
+        for way, learning in _LEARNING.items():
+            plain = replace(case, **learning)
+            recorded = score(plain, own)
+            louder = score(replace(plain, measurements=partial(_louder_at_first, blocks)), own)
+            rule = _rule(recorded)
+            ways.setdefault(way, []).append((recorded, rule))
+            ways.setdefault(f"{way}, first hour {_LOUDER_DB} dB louder", []).append((louder, rule))
+    return {
+        "FEMTO, one operating condition left out": [_summary(*way) for way in ways.items()],
+        **{f"FEMTO with {way}": [_life(*each) for each in lives] for way, lives in ways.items()},
+    }
 
 
-def _without(life: Path, lives: list[Path], seed: int, runs: Path) -> Path:
+def _recipe_key() -> str:
+    training = Path(hi_train.__file__).parent
+    sources = [
+        *(
+            path
+            for path in sorted(training.rglob("*.py"))
+            if path.relative_to(training).parts[0].startswith(("health", "made_up"))
+        ),
+        *sorted(Path(hi_inference.__file__).parent.rglob("*.py")),
+    ]
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:12]
+
+
+def _without(life: Path, lives: list[Path], runs: Path) -> Path:
     """A bundle that has seen no life of this one's operating condition."""
-    run = runs / f"without-{_condition(life)}-seed-{seed}"
+    condition = life.name.split("_")[1]
+    run = runs / f"without-{condition}"
     bundle = run.with_suffix(".bundle")
     if not bundle.exists():
-        others = [other for other in lives if _condition(other) != _condition(life)]
-        command("hi-train", "hi", *others, "-o", run, "--seed", seed, *FEMTO_OPTIONS)
+        others = [other for other in lives if other.name.split("_")[1] != condition]
+        command("hi-train", "hi", *others, "-o", run, "--seed", 0, *FEMTO_OPTIONS)
         command("hi-train", "export-tflite", run, "-o", bundle)
     return bundle
 
 
-def _warnings(replays: dict[Path, Replay], quiet: dict[Path, int]) -> list[Row]:
-    return [
-        {
-            "life": f"`{life.name}`",
-            "measurements": str(len(each.readings)),
-            "quiet until": str(quiet.get(life, "")),
-            "`initial_fault`": ", ".join(map(str, each.onsets)),
-            "RMS rule": str(each.rule),
-            "warning over the rule's": f"{each.gain:.2f}",
-            "HI, first and last": f"{each.judged[0]['hi']:.2f}, {each.judged[-1]['hi']:.2f}",
-        }
-        | _severity(each)
-        for life, each in replays.items()
-    ]
+def _louder_at_first(blocks: list[Block]) -> Iterator[Block]:
+    for block in blocks:
+        early = block.time - blocks[0].time < _LOUDER_S
+        yield replace(block, samples=block.samples * 10 ** (_LOUDER_DB / 20)) if early else block
 
 
-def _severity(point: Replay) -> Row:
-    db = [reading["severity"] for reading in point.worn]
+def _rule(life: Score) -> int | None:
+    """Where the RMS has been above the mean plus 3σ of measurements 30-149 three times.
+
+    Unlike the scoreboard's rival, it is the same however the monitor learns.
+    """
+    rms = 10 ** (life.levels_db / 20)
+    above = rms[150:] > rms[30:150].mean() + 3 * rms[30:150].std()
+    thrice = sliding_window_view(above, 3).all(axis=1)
+    return 152 + int(thrice.argmax()) if thrice.any() else None
+
+
+def _gain(life: Score, rule: int | None) -> float | None:
+    """Our warning time over the rule's."""
+    last, raised_at = life.measurements - 1, life.marks[HI_EDGE].raised_at
+    if rule is None or not life.faulty:
+        return None
+    return 0 if raised_at is None else (last - raised_at) / (last - rule)
+
+
+def _cell(value: float | None, form: str = "") -> str:
+    return "" if value is None else format(value, form)
+
+
+def _life(life: Score, rule: int | None) -> Row:
+    mark = life.marks[HI_EDGE]
+    raised_at = _cell(mark.raised_at) or ("missed" if life.faulty else "")
     return {
-        "severity at the event and the end": f"{db[0]:.0f}, {db[-1]:.0f} dB",
-        "its rank correlation with time": f"{spearmanr(db, range(len(db))).statistic:.2f}",
+        "life": f"`{life.name}`",
+        "measurements": str(life.measurements),
+        "quiet until": _cell(life.quiet_until),
+        "raised at": raised_at if life.judged else "not judged",
+        "RMS rule at": _cell(rule),
+        "false alarms": str(mark.false_episodes),
+        "warning over the rule's": _cell(_gain(life, rule), ".2f") if life.judged else "",
+        "first HI": _cell(life.first_hi, ".2f"),
+        "last HI": _cell(life.last_hi, ".2f"),
+        "episodes": str(len(mark.alarms)),
     }
 
 
-def _summary(replays: dict[Path, Replay], quiet: dict[Path, int]) -> Row:
-    points = replays.values()
-    spanning = sum(each.judged[0]["hi"] >= 0.9 and each.judged[-1]["hi"] <= 0.1 for each in points)
-    single = sum(len(each.onsets) == 1 for each in points)
-    early = [f"`{life.name}`" for life, until in quiet.items() if replays[life].before(until)]
-    gain = geometric_mean(replays[life].gain for life in quiet)
+def _summary(way: str, lives: list[tuple[Score, int | None]]) -> Row:
+    judged = [life for life, _ in lives if life.judged]
+    marks = [life.marks[HI_EDGE] for life in judged]
+    gains = [_gain(life, rule) for life, rule in lives if life.quiet_until and rule]
     return {
-        "lives with a false alarm": ", ".join(early) or "none",
-        "warning over the rule's, geometric mean": "" if early else f"{gain:.2f}",
-        "lives from HI ≥ 0.9 to ≤ 0.1": f"{spanning} of {len(replays)}",
-        "lives with one episode": f"{single} of {len(replays)}",
+        "with": way,
+        "lives judged": f"{len(judged)} of {len(lives)}",
+        "found": str(sum(mark.raised_at is not None for mark in marks)),
+        "false alarms": str(sum(life.marks[HI_EDGE].false_episodes for life, _ in lives)),
+        "warning over the rule's, geometric mean": _cell(mean_ratio(gains), ".2f"),
+        "ending at HI ≤ 0.1": str(sum(life.last_hi <= 0.1 for life in judged)),
+        "with one episode": str(sum(len(mark.alarms) == 1 for mark in marks)),
     }
 
 
-def _remaining(replays: dict[Path, Replay], ims: Replay) -> list[Row]:
-    ranges = {life: remaining_life.ranges(each, FEMTO_INTERVAL_S) for life, each in replays.items()}
-    scores = {
-        f"`{life.name}`": remaining_life.score(
-            own, [other for name, other in ranges.items() if _condition(name) != _condition(life)]
-        )
-        for life, own in ranges.items()
-    }
-    scores["mean"] = remaining_life.mean(list(scores.values()))
-    scores["`ims_2`, shipped model"] = remaining_life.score(
-        remaining_life.ranges(ims, IMS_INTERVAL_S), list(ranges.values())
-    )
-    return [remaining_life.row(life, figures) for life, figures in scores.items()]
+def _ims(life: Path, quiet_until: int, models: Models) -> list[Row]:
+    """The second bearing survives, but hears the first one late in the run."""
+    rows = []
+    for channel, label in (("1", FAULTY), ("2", HEALTHY)):
+        blocks = Archive([life], channels=[channel]).measurements
+        result = score(Case(f"ch{channel}", blocks, quiet_until=quiet_until, label=label), models)
+        alarms = ", ".join(map(str, result.marks[HI_EDGE].alarms))
+        rows.append(_life(result, _rule(result)) | {"raised at": alarms or "never"})
+    return rows
 
 
-def _ims(name: str, point: Replay) -> Row:
-    return {
-        "point": f"`{name}`",
-        "first event": str(point.events[0]["measurement"]),
-        "RMS rule": str(point.rule),
-        "source in its events": ", ".join({f"`{event['source']}`" for event in point.events}),
-        "least HI, 300-500": f"{min(each['hi'] for each in point.readings[300:501]):.2f}",
-        "HI at 975": f"{point.readings[975]['hi']:.2f}",
-    } | _severity(point)
-
-
-def _raising(name: str, folder: Path, baseline: Row, records: list[Row]) -> Row:
-    options = ("--baseline", folder / baseline["file"], "--measure", "0.25s")
-    raised = 0
-    for record in records:
-        signal = ("--rate", record["rate_hz"], "--channel", record["channel"])
-        (point,) = replay(folder / record["file"], *signal, *options).values()
-        raised += bool(point.events)
-    return {"records": name, "raise an event": f"{raised} of {len(records)}"}
-
-
-def _cwru(folder: Path) -> list[Row]:
-    records = [row for row in read_rows(folder / "recordings.csv") if row["rate_hz"] == "48000"]
-    baseline, *healthy = [row for row in records if row["label"] == "healthy"]
-    faulty = [row for row in records if row["label"] != "healthy"]
-    return [
-        _raising("CWRU, healthy loads 1 and 2 against load 0", folder, baseline, healthy),
-        _raising("CWRU, 48 kHz faults against healthy load 0", folder, baseline, faulty),
-    ]
-
-
-def _hit(folder: Path) -> list[Row]:
-    records = read_rows(folder / "recordings.csv")
-    slowest, *faster = sorted(
-        (row for row in records if row["label"] == "healthy"), key=lambda row: float(row["rpm"])
-    )
-    faulty = [row for row in records if row["label"] != "healthy"]
-    return [
-        _raising("`hit_sm`, healthy at 900 and 1200 rpm against 600 rpm", folder, slowest, faster),
-        _raising("`hit_sm`, faults against health at 600 rpm", folder, slowest, faulty),
-    ]
+def _labelled(folder: Path, models: Models) -> list[Row]:
+    """The list as `hi-edge evaluate` takes it, less the records that no healthy one fits."""
+    entries = read_cases(folder / "recordings.csv", models, [])
+    return total_rows([score(entry.case, models) for entry in entries if entry.case.baseline])

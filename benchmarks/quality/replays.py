@@ -1,4 +1,4 @@
-"""What a point published, from `hi-edge replay` or straight from the monitor."""
+"""What a point published, from `hi-edge replay`."""
 
 import json
 import subprocess
@@ -6,9 +6,6 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-
-import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from hi_edge.messages import FAULT_KINDS
 
@@ -33,24 +30,6 @@ class Replay:
     @property
     def judged(self) -> list[dict[str, Any]]:
         return [reading for reading in self.readings if reading["hi"] is not None]
-
-    @property
-    def worn(self) -> list[dict[str, Any]]:
-        """The judged readings from the first `initial_fault` on."""
-        return [each for each in self.judged if each["measurement"] >= self.onsets[0]]
-
-    @property
-    def rule(self) -> int:
-        """Where the RMS has been above the mean plus 3σ of measurements 30-149 three times."""
-        rms = 10 ** (np.array([reading["level_db"] for reading in self.readings]) / 20)
-        above = rms[150:] > rms[30:150].mean() + 3 * rms[30:150].std()
-        return 152 + int(sliding_window_view(above, 3).all(axis=1).argmax())
-
-    @property
-    def gain(self) -> float:
-        """Our warning time over the rule's."""
-        last = len(self.readings) - 1
-        return (last - min(self.onsets, default=last)) / (last - self.rule)
 
     def before(self, measurement: int) -> int:
         return sum(event["measurement"] < measurement for event in self.events)

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.quality import remaining_life
-from benchmarks.quality.health import FEMTO_OPTIONS, IMS_INTERVAL_S
+from benchmarks.quality.health import FEMTO_OPTIONS
 from benchmarks.quality.replays import replay
 from hi_inference.bundle import read_bundle
 from hi_inference.models import SHIPPED_BUNDLE
@@ -34,11 +33,6 @@ def test_the_neighbour_that_hears_it_names_it_as_the_source(ims):
 def test_its_severity_goes_on_rising(ims):
     severities = [ims["ch1"].readings[at]["severity"] for at in (545, 620, 710, 975)]
     assert min(np.diff(severities)) > 1
-
-
-def test_its_remaining_life_mostly_holds_the_truth(ims):
-    truth, least, most = remaining_life.ranges(ims["ch1"], IMS_INTERVAL_S).T
-    assert np.mean((least <= truth) & (truth <= most)) > 0.85
 
 
 @pytest.mark.parametrize(
