@@ -109,10 +109,22 @@ class Archive:
         lengths_s = ((file.duration_s, self._measure_of(file)) for file in self.files)
         return sum(int(whole_s / cut_s + 0.501) if cut_s else 1 for whole_s, cut_s in lengths_s)
 
+    @property
+    def span_s(self) -> float:
+        """From the first sample to the last, on the clock of the measurements."""
+        last = self.files[-1]
+        if self._spacing_s:
+            return self._spacing_s * last.duration_s / (self._measure_of(last) or last.duration_s)
+        return self._starts[-1] - self._starts[0] + last.duration_s
+
+    @property
+    def _spacing_s(self) -> float | None:
+        return self._interval_s if len(self.files) == 1 and not self.timed else None
+
     def measurements(self) -> Iterator[Block]:
         """Yield every measurement in time order. Each call starts again from the first."""
         total, done, count = sum(file.frames for file in self.files), 0, 0
-        spacing_s = self._interval_s if len(self.files) == 1 and not self.timed else None
+        spacing_s = self._spacing_s
         failed: dict[Path, DaqError] = {}
         for file, start in zip(self.files, self._starts, strict=True):
             read = 0

@@ -30,6 +30,9 @@ FAULT_KINDS: tuple[Kind, ...] = (
 )
 """The kinds of event that speak of the bearing."""
 
+EPISODE_KINDS: tuple[Kind, ...] = (*FAULT_KINDS, "sensor_fault")
+"""The kinds that are raised and cleared. Each has a file in `hi_edge.judging.detectors`."""
+
 TOPIC_ROOT = "hi-edge"
 HEARTBEAT_S = 30.0
 """The longest time between two statuses of a daemon."""
@@ -120,7 +123,9 @@ class Event(PointPayload):
     fault: str | None = None
     defect: str | None = None
     group: int | None = None
-    cause: str | None = None
+    cause: str | None = Field(
+        default=None, description="Of a sensor fault; or of wear, `impacts` or `friction`."
+    )
     source: str | None = Field(default=None, description="The machine's likeliest faulty point.")
     muted: bool = False
     evidence: dict[str, Any] = {}

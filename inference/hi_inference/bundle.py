@@ -19,7 +19,10 @@ from pydantic import ValidationError
 from hi_inference.errors import InferenceError
 from hi_inference.record import Record
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""The newest that is read. A bundle states the oldest that it fits, so that older boxes run it."""
+
+SHIPPED_BUNDLE = Path(__file__).with_name("shipped-health.bundle")
 MAX_BUNDLE_BYTES = 256 * 2**20
 _MANIFEST = "manifest.json"
 _RATE_TOLERANCE = 0.005
@@ -39,7 +42,7 @@ class Manifest(Record):
             on held-out data.
     """
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     kind: Kind
     recipe: Recipe
     rate_hz: float | None = None

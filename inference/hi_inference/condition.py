@@ -25,6 +25,9 @@ ADVICE: dict[Condition, str] = {
     "clipping": "The signal clips. Lower the gain or widen the input range.",
 }
 
+QUIET_DB = 13
+"""No change of speed or load is taken to make a machine quieter by more than this."""
+
 _FLAT_DB = -130.0  # under the noise of any 24-bit converter
 _IDLE_DB = -75.0  # featureless noise this quiet is the converter's own
 _CLIPPED = 0.001  # from here on, the splatter of clipping can pass for wear
@@ -107,7 +110,7 @@ def condition(
     if traits.dropouts:
         return "dropouts"
     if stopped_below_db is None:
-        if _is_stopped(traits, rise_db, worn):
+        if _is_stopped(traits, rise_db):
             return "stopped"
     elif traits.level_db < stopped_below_db:
         return "stopped"
@@ -124,13 +127,11 @@ def condition(
     return "clipping" if traits.clipped_share >= _CLIPPED and not failing else "ok"
 
 
-def _is_stopped(traits: Traits, rise_db: float | None, worn: bool) -> bool:
+def _is_stopped(traits: Traits, rise_db: float | None) -> bool:
     if rise_db is None:
         return traits.coarse or (traits.featureless and traits.level_db < _IDLE_DB)
     if traits.coarse or (traits.featureless and traits.hum_share < 0.95):
-        return rise_db < -12
-    if worn:  # wear never makes a bearing quieter than it was when healthy
-        return rise_db < -20
+        return rise_db < -QUIET_DB
     return rise_db < (-35 if traits.impulsive else -25)  # impacts show that something turns
 
 

@@ -14,6 +14,8 @@ from hi_inference.signal import Signal
 Defect = Literal["outer_race", "inner_race", "ball", "cage", "unclear", "none"]
 PARTS: tuple[Defect, ...] = ("outer_race", "inner_race", "ball", "cage")
 
+LEAST_RPM = 1
+
 _PIECE_TURNS = 32
 _SPEED_ERROR = 0.04  # 3% in the stated speed, and 1% of slip
 _SLIP = 0.02  # against a shaft speed that the signal itself shows
@@ -61,7 +63,7 @@ def diagnose(signal: Signal, rpm: float, orders: Orders) -> Diagnosis:
 
 def piece_count(duration_s: float, rpm: float) -> int:
     """How many pieces a signal is averaged over. They are short, so that the speed may wander."""
-    if not 1 <= rpm <= 200_000:
+    if not LEAST_RPM <= rpm <= 200_000:
         raise InferenceError(f"A speed of {rpm:g} rpm cannot be used. Give 1 to 200,000 rpm.")
     return max(1, int(duration_s * rpm / 60 / _PIECE_TURNS))
 

@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hi_inference.bundle import Bundle, read_bundle
+from hi_inference.bundle import SHIPPED_BUNDLE, Bundle, read_bundle
 from hi_inference.errors import InferenceError
 from hi_inference.signal import check_rate
 from hi_inference.verdicts import FaultModel, HealthModel
-
-SHIPPED_BUNDLE = Path(__file__).with_name("shipped-health.bundle")
 
 _RECIPES = {
     ("health", "default"): "hi_inference.health:BaselineHealth",

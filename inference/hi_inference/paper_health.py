@@ -5,11 +5,14 @@ from typing import Literal
 
 import numpy as np
 
+from hi_inference.baseline import OperatingState
 from hi_inference.bundle import Bundle
+from hi_inference.evidence import Evidence
 from hi_inference.network import Network
 from hi_inference.record import Floats, Record
+from hi_inference.remaining_life import KnownLives
 from hi_inference.signal import Signal, decibels
-from hi_inference.verdicts import Baseline, Health, Trend
+from hi_inference.verdicts import Wear
 
 WINDOW = 128
 
@@ -47,6 +50,8 @@ class PaperHealth:
     error, which is taken against the float input and so goes on rising when int8 saturates.
     """
 
+    lives: KnownLives | None = None
+
     def __init__(self, bundle: Bundle) -> None:
         self.bundle = bundle
         self.feature_set = f"paper-{bundle.id}"
@@ -62,11 +67,9 @@ class PaperHealth:
         # An int8 probability ends at 255/256.
         return np.array([functional / (functional + faulty), decibels(error)], np.float32)
 
-    def learn(self, features: Floats) -> Baseline:
-        return Baseline(centre=np.median(features, axis=0), spread=features.std(axis=0))
-
-    def assess(
-        self, features: Floats, baseline: Baseline, trend: Trend, running_s: float
-    ) -> tuple[Health, Trend]:
-        rise_db = max(0.0, float(features[1] - baseline.centre[1]))
-        return Health(hi=float(features[0]), severity=rise_db), trend
+    def judge(self, evidence: Evidence, state: OperatingState | None, gain_db: float = 0) -> Wear:
+        """The paper does not say what it heard, so its verdict counts as ringing."""
+        if state is None or state.features is None:
+            return Wear()
+        hi, error_db = evidence.features.tolist()
+        return Wear(ringing=1 - hi, severity_db=max(0, error_db - float(state.features[1])))

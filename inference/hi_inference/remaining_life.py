@@ -1,7 +1,8 @@
 """Remaining life, by matching a point's severity curve against the lives in a bundle.
 
 Curves are compared by share of age, not by the clock. So a life of hours on a test rig can match
-one of months in a plant, and the answer scales with the point's own running time.
+one of months in a plant, and the answer scales with the point's own running time. A bundle's
+lives are used only if, each left out in turn, they foretell one another better than a guess.
 """
 
 import numpy as np
@@ -15,6 +16,8 @@ _CURVE_POINTS = 26  # these steps reach back to the least share of age
 _SOFT_DB = 2
 _CLOSE = 0.15
 _NO_MATCH = 0.5
+_LEAST_LIVES = 3
+_TRIED = 16  # moments of each life
 _RANGE = np.array([0.05, 0.95])
 
 _SHARES_LEFT = np.geomspace(0.001, 0.95, 96)
@@ -58,6 +61,27 @@ class KnownLives:
         self._weights = rows[:, 2]
         self._shapes = np.log(rows[:, 3:] + _SOFT_DB).T.copy()
 
+    @classmethod
+    def if_useful(cls, rows: Floats) -> "KnownLives | None":
+        """None unless the ranges hold the truth as often as a constant guess, at half its width."""
+        lives = np.split(rows, np.flatnonzero(np.diff(rows[:, 1]) <= 0) + 1)
+        if len(lives) < _LEAST_LIVES:
+            return None
+        told: list[NDArray[np.float64]] = []
+        guessed: list[NDArray[np.float64]] = []
+        for number, life in enumerate(lives):
+            others = np.vstack(lives[:number] + lives[number + 1 :])
+            known, weights = cls(others), others[:, 2]
+            guess = np.quantile(others[:, 1], _RANGE, weights=weights, method="inverted_cdf")
+            for age_s, left_s, weight, *severities in life[:: -(-len(life) // _TRIED)].tolist():
+                if found := known._matching_s(np.array(severities), age_s):
+                    for scores, (least, most) in ((told, found), (guessed, guess)):
+                        scores.append(weight * np.array([least <= left_s <= most, most - least]))
+        if not told:
+            return None
+        (held, width_s), (guess_held, guess_width_s) = np.sum(told, 0), np.sum(guessed, 0)
+        return cls(rows) if held >= guess_held and width_s <= guess_width_s / 2 else None
+
     def remaining_s(
         self, curve: Floats, running_s: float, severity: float
     ) -> tuple[float, float] | None:
@@ -65,7 +89,13 @@ class KnownLives:
         if not len(curve):
             return None
         times, severities = np.concatenate([curve, [(running_s, severity)]]).T
-        shape = np.log(np.interp(running_s * _SHARES_OF_AGE, times, severities, left=0) + _SOFT_DB)
+        past = np.interp(running_s * _SHARES_OF_AGE, times, severities, left=0)
+        return self._matching_s(past, running_s)
+
+    def _matching_s(
+        self, severities: NDArray[np.float64], running_s: float
+    ) -> tuple[float, float] | None:
+        shape = np.log(severities + _SOFT_DB)
         squares = np.square(self._shapes - shape[:, None]).sum(axis=0) / len(shape)
         if squares.min() > _NO_MATCH**2:
             return None

@@ -15,6 +15,9 @@ MIN_FRAMES = 256
 USABLE_BAND = 0.45
 """The share of the rate that lies below a converter's anti-alias filter."""
 
+TOP_BAND = 0.49
+"""The share of the rate up to which wear is looked for. Its first signs can lie in the roll-off."""
+
 SILENCE_DB = -300.0
 """The level of a flat line."""
 

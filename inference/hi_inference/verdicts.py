@@ -1,59 +1,64 @@
 """What the two kinds of model answer, whatever their recipe."""
 
+from dataclasses import dataclass
 from typing import Protocol
 
+from hi_inference.baseline import OperatingState
 from hi_inference.bundle import Bundle
-from hi_inference.record import Array, Floats, Record
+from hi_inference.evidence import Evidence
+from hi_inference.record import Floats, Record
+from hi_inference.remaining_life import KnownLives
 from hi_inference.signal import Signal
 
 HEALTHY = "healthy"
 """The name of the healthy class."""
 
 
-class Baseline(Record):
-    """A point's healthy features, frozen once learned. Both have shape (features,)."""
-
-    centre: Array
-    spread: Array
-
-
-class Trend(Record):
-    """The bounded memory that a health model carries from one measurement to the next."""
-
-    arrays: dict[str, Array] = {}
-
-
-class Health(Record):
-    """One measurement's health.
+@dataclass(frozen=True)
+class Wear:
+    """One measurement's own verdict. The three signs each go from 0, healthy, to 1.
 
     Attributes:
-        hi: 1 is healthy and 0 faulty.
-        severity: The rise over the baseline in dB. It goes on after the HI has reached 0.
-        remaining_s: The least and most remaining life, or None where no known life matches.
+        impacts: Something strikes, as a defect does.
+        ringing: The housing's resonances are excited, as by rough running, with no clear strikes.
+        friction: The level has risen as no speed or load explains. A hose can do that too.
+        severity_db: The rise over the baseline. It goes on growing after the signs have reached 1.
     """
 
-    hi: float
-    severity: float | None = None
-    remaining_s: tuple[float, float] | None = None
+    impacts: float = 0
+    ringing: float = 0
+    friction: float = 0
+    severity_db: float = 0
+
+    @property
+    def own(self) -> float:
+        """The signs that only the bearing itself gives, and that so need not last."""
+        return max(self.impacts, self.ringing)
+
+    @property
+    def worst(self) -> float:
+        return max(self.own, self.friction)
 
 
 class HealthModel(Protocol):
-    """Turns a point's measurements into its health index."""
+    """Says how worn a measurement sounds."""
 
     bundle: Bundle
     feature_set: str
     """Names the features' meaning. A baseline serves every model with the same feature set."""
 
+    @property
+    def lives(self) -> KnownLives | None:
+        """The lives that remaining life may be told from."""
+
     def features(self, signal: Signal) -> Floats:
-        """All that the model needs of a measurement, shape (features,)."""
+        """All that the model needs of a measurement besides its band levels."""
 
-    def learn(self, features: Floats) -> Baseline:
-        """The baseline of healthy measurements in time order, shape (n, features)."""
+    def judge(self, evidence: Evidence, state: OperatingState | None, gain_db: float = 0) -> Wear:
+        """The verdict beside a state, or by itself. It depends on no earlier measurement.
 
-    def assess(
-        self, features: Floats, baseline: Baseline, trend: Trend, running_s: float
-    ) -> tuple[Health, Trend]:
-        """Judge the next measurement, taken after `running_s` seconds of the point's life."""
+        `gain_db` is the part of a rise that a reported change of speed accounts for.
+        """
 
 
 class FaultVerdict(Record):

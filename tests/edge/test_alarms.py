@@ -1,6 +1,7 @@
 import itertools
 
 import pytest
+from hi_edge.judging.findings import Finding, Findings
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,7 +10,6 @@ from hi_edge.commands import parse_command
 from hi_edge.config.plant import Alarms
 from hi_edge.errors import EdgeError
 from hi_edge.judging.episodes import Change, advance
-from hi_edge.judging.findings import Finding, Findings
 from tests.rig import WORN, learned
 
 WRECKED = Bearing("outer_race", 30)

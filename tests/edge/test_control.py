@@ -9,9 +9,8 @@ from hi_edge.errors import EdgeError
 from hi_edge.live.control import install, roll_back, send
 from hi_edge.live.desk import Request
 from hi_edge.store.folder import connect
-from hi_inference.bundle import read_bundle
+from hi_inference.bundle import SHIPPED_BUNDLE, read_bundle
 from hi_inference.errors import InferenceError
-from hi_inference.models import SHIPPED_BUNDLE
 from tests.broker import Mosquitto, Subscriber, wait_until
 from tests.commands import payloads, refusal, run
 from tests.rig import WORN

@@ -7,7 +7,7 @@ import scipy.io
 import soundfile
 
 from hi_daq.simulator import Bearing
-from hi_inference.models import SHIPPED_BUNDLE
+from hi_inference.bundle import SHIPPED_BUNDLE
 from tests.broker import Mosquitto, Subscriber, free_port
 from tests.commands import BIN, payloads, refusal, run
 

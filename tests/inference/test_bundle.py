@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hi_inference.bundle import read_bundle
+from hi_inference.bundle import SHIPPED_BUNDLE, read_bundle
 from hi_inference.errors import InferenceError
-from hi_inference.models import SHIPPED_BUNDLE, load_models
+from hi_inference.models import load_models
 
 
 def changed(**fields):

@@ -5,7 +5,8 @@ import pytest
 from scipy.signal import butter, sosfilt
 
 from hi_daq.simulator import Bearing
-from hi_inference.models import SHIPPED_BUNDLE, load_models
+from hi_inference.bundle import SHIPPED_BUNDLE
+from hi_inference.models import load_models
 from hi_inference.signal import Signal
 from hi_inference.verdicts import Trend
 

@@ -9,9 +9,9 @@ import soundfile
 from sklearn.svm import SVC
 
 from hi_daq.simulator import Bearing
-from hi_inference.bundle import read_bundle
+from hi_inference.bundle import SHIPPED_BUNDLE, read_bundle
 from hi_inference.fault_features import FEATURES
-from hi_inference.models import SHIPPED_BUNDLE, open_model
+from hi_inference.models import open_model
 from hi_inference.network import Network
 from hi_inference.paper_faults import Decision
 from hi_inference.paper_health import Scaling, centred_windows

@@ -2,13 +2,12 @@
 
 import numpy as np
 import pytest
+from hi_inference.rise import CELLS
 
 from benchmarks.quality.health import FEMTO_OPTIONS
 from benchmarks.quality.replays import replay
-from hi_inference.bundle import read_bundle
-from hi_inference.models import SHIPPED_BUNDLE
+from hi_inference.bundle import SHIPPED_BUNDLE, read_bundle
 from hi_inference.network import Network
-from hi_inference.rise import CELLS
 from tests.commands import run
 
 

@@ -1,25 +1,28 @@
 """Weak labels for the `default` health recipe: from a life to its healthy and faulty stretches."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy.ndimage import binary_dilation
+from scipy.ndimage import binary_dilation, median_filter
 
-from hi_inference import rise
+from hi_inference.baseline import Baseline
+from hi_inference.contrast import contrast
+from hi_inference.evidence import CELLS, Evidence, cells
 from hi_inference.record import Floats
 from hi_train.errors import TrainError
+from hi_train.health_examples import UNKNOWN, Example, Stretch, evidence_of
 from hi_train.lives import Life
 from hi_train.progress import say
 
 FAULTY_ERROR = 1.0
-"""The autoencoder's error, in margins, from which a stretch is faulty."""
+"""The autoencoder's error, in units of `ERROR_DB`, from which a stretch is faulty."""
 
-MOST_EXCESS = 2.0
-"""Where the classifier's input ends: anything beyond is as faulty as this."""
+ERROR_DB = 8.0
 
 HEALTHY, FAULTY, UNSURE = 0, 1, -1
 
@@ -28,9 +31,11 @@ _LEARN_S = 3600
 _USUAL_BASELINE = 30
 _LEAST_MEASUREMENTS = 10
 _STOPPED_DB = 20
-_LEAST_EXCESS = -0.5
 _CHANGE_PENALTY = 0.3
 _MOST_CHANGE_POINTS = 2000
+_STRETCHES = 4  # of each class, from one life
+_STRETCH_FRAMES = 1 << 17
+_GAP = 5
 
 
 @dataclass(frozen=True)
@@ -38,17 +43,23 @@ class Course:
     """A life's rise over its own baseline.
 
     Attributes:
-        start: The excess of each measurement of the baseline, shape (m, CELLS).
-        running_s: The time of each measurement after the baseline, shape (n,).
-        excess: The lasting excess at those times, shape (n, CELLS).
-        severity: In dB, shape (n,).
+        start: The rise of the baseline's `start_numbers` in `ERROR_DB`, shape (m, CELLS).
+        numbers: The measurements after the baseline, shape (n,), with their `running_s`, their
+            `evidence` and their `rise`.
     """
 
-    name: str
+    life: Life
+    baseline: Baseline
+    start_numbers: NDArray[np.intp]
     start: Floats
+    numbers: NDArray[np.intp]
     running_s: NDArray[np.float64]
-    excess: Floats
-    severity: Floats
+    evidence: list[Evidence]
+    rise: Floats
+
+    @property
+    def severity_db(self) -> Floats:
+        return np.asarray(median_filter(self.rise.max(axis=1) * ERROR_DB, _GAP).clip(min=0))
 
 
 @dataclass(frozen=True)
@@ -64,27 +75,72 @@ class Labelled:
         faulty_s = self.course.running_s[self.labels == FAULTY]
         return round(float(faulty_s[0]), 3) if len(faulty_s) else None
 
-    def split(self) -> tuple[Floats, Floats]:
-        """Rows to train on and rows held out, each the excess and then its label.
+    def contrasts(self) -> Iterator[Floats]:
+        """Each measurement as the edge would see it, with a baseline that follows the healthy."""
+        course, baseline = self.course, self.course.baseline
+        steps_s = np.diff(course.running_s, prepend=course.running_s[0])
+        for at, evidence in enumerate(course.evidence):
+            yield contrast(evidence, baseline.nearest(evidence))
+            if self.labels[at] == HEALTHY:
+                clock = {"running_s": course.running_s[at], "step_s": steps_s[at]}
+                baseline = baseline.taught(evidence, number=at, **clock)
 
-        The middle fifth of each class is held out, with a gap so that no measurement is in both.
-        """
+    @cached_property
+    def parts(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """The measurements to train on, and those held out: the middle fifth of each class."""
         held = np.zeros(len(self.labels), bool)
         for label in (HEALTHY, FAULTY):
             rows = np.flatnonzero(self.labels == label)
             held[rows[len(rows) * 2 // 5 : len(rows) * 3 // 5 + 1]] = True
-        near = binary_dilation(held, iterations=rise.RECENT - 1)
-        table = np.column_stack([self.course.excess, self.labels])
-        return table[(self.labels != UNSURE) & ~near], table[held]
+        return (self.labels != UNSURE) & ~binary_dilation(held, iterations=_GAP), held
+
+    @property
+    def failing(self) -> NDArray[np.bool_]:
+        """Faulty even in the lower bands, which no hose lifts first. This need not last."""
+        lower = self.course.rise[:, : CELLS // 2].max(axis=1)
+        return np.asarray((self.labels == FAULTY) & (lower >= FAULTY_ERROR))
+
+    def examples(self) -> Iterator[Example]:
+        """One for each measurement."""
+        for seen, label, failing, error in zip(
+            self.contrasts(), self.labels, self.failing, self.error, strict=True
+        ):
+            # Where a faint rise turns into friction is for the made-up examples to say.
+            healthy = 0, 0, 0 if error < FAULTY_ERROR / 2 else UNKNOWN, UNKNOWN, UNKNOWN
+            faulty = UNKNOWN, UNKNOWN, UNKNOWN, 1 if failing else UNKNOWN, 1
+            yield seen, faulty if label == FAULTY else healthy
+
+    def stretches(self) -> tuple[list[Stretch], list[Stretch]]:
+        """Samples of its health and of its failure, none of them held out."""
+        course, (taught, _) = self.course, self.parts
+        classes = (
+            np.append(course.start_numbers, course.numbers[taught & (self.labels == HEALTHY)]),
+            course.numbers[taught & self.failing],
+        )
+        owners = {
+            number: (kind, part)
+            for kind, numbers in enumerate(classes)
+            for part, own in enumerate(np.array_split(numbers, _STRETCHES))
+            for number in own.tolist()
+        }
+        rows: dict[tuple[int, int], list[Floats]] = defaultdict(list)
+        for number, (_, signal) in enumerate(course.life.measurements()):
+            if number in owners and sum(map(len, rows[owners[number]])) < _STRETCH_FRAMES:
+                rows[owners[number]].append(signal.samples[:_STRETCH_FRAMES].copy())
+        found: tuple[list[Stretch], list[Stretch]] = [], []
+        for (kind, _), own in rows.items():
+            frames = min(map(len, own))
+            found[kind].append(Stretch(course.life.rate_hz, np.array([r[:frames] for r in own])))
+        return found
 
 
 def read_course(life: Life, run_in_s: float | None, learn_s: float | None) -> Course:
-    """Stream a life through the edge's own front end, keeping only its features."""
+    """Stream a life through the edge's own front end and baseline, keeping only its evidence."""
     say(f"Reading {life.name}")
-    rows = [(time, signal.level_db, rise.features(signal)) for time, signal in life.measurements()]
+    rows = [(time, evidence_of(signal)) for time, signal in life.measurements()]
     for note in life.notes:
         say(note)
-    times, levels_db, features = map(np.array, zip(*rows, strict=True))
+    times, levels_db = np.array([(time, evidence.level_db) for time, evidence in rows]).T
     run_in_s = _RUN_IN_S if run_in_s is None else run_in_s
     ends_s = np.array([run_in_s, run_in_s + (_LEARN_S if learn_s is None else learn_s)])
     first, end = np.searchsorted(times, ends_s - 1e-4)
@@ -101,25 +157,35 @@ def read_course(life: Life, run_in_s: float | None, learn_s: float | None) -> Co
             f"{learning.sum()} fall in the learning time and {later.sum()} after it, and each "
             f"needs {_LEAST_MEASUREMENTS}. Change --run-in and --learn, or leave this life out."
         )
-    baseline = rise.learn(features[learning])
-    risen = rise.rise(features[later], baseline)
+    baseline, step_s = Baseline(), float(np.median(np.diff(times)))
+    for at in index[learning].tolist():
+        baseline = baseline.taught(rows[at][1], number=at, running_s=times[at], step_s=step_s)
+    baseline = baseline.frozen()
+
+    def rise(chosen: NDArray[np.bool_]) -> Floats:
+        pairs = ((rows[at][1], baseline.nearest(rows[at][1])) for at in index[chosen])
+        rises_db = [state.rise_db(evidence.bands_db) for evidence, state in pairs if state]
+        return np.asarray(cells(np.array(rises_db)) / ERROR_DB)
+
+    evidence = [rows[at][1] for at in index[later]]
     return Course(
-        life.name,
-        bounded(rise.rise(features[learning], baseline).excess),
+        life,
+        baseline,
+        index[learning],
+        rise(learning),
+        index[later],
         times[later],
-        bounded(rise.lasting(_recent(risen.excess).swapaxes(1, 2))),
-        rise.severity(_recent(risen.db)),
+        evidence,
+        rise(later),
     )
 
 
-def bounded(excess: Floats) -> Floats:
-    """Neither a deep fall nor a huge rise says more than a moderate one."""
-    return np.asarray(excess.clip(_LEAST_EXCESS, MOST_EXCESS), np.float32)
+def rise_error(reconstruct: Callable[[Floats], Floats], rise: Floats) -> Floats:
+    """The most by which each row exceeds its reconstruction, shape (n,).
 
-
-def rise_error(reconstruct: Callable[[Floats], Floats], excess: Floats) -> Floats:
-    """The most by which each row exceeds its reconstruction, shape (n,). Falls are no wear."""
-    return np.asarray((excess - reconstruct(excess)).max(axis=1).clip(min=0))
+    Falls are no wear, and a huge rise says no more than a plain one.
+    """
+    return np.asarray((rise - reconstruct(rise)).max(axis=1).clip(0, 2 * FAULTY_ERROR))
 
 
 def weak_labels(error: Floats) -> NDArray[np.int8]:
@@ -138,9 +204,3 @@ def weak_labels(error: Floats) -> NDArray[np.int8]:
         if np.median(error[begin:end]) >= FAULTY_ERROR:
             labels[begin:end], labels[end:] = FAULTY, UNSURE
     return labels
-
-
-def _recent(series: Floats) -> Floats:
-    """Each measurement with those just before it, along a new last axis."""
-    padded = np.concatenate([np.zeros_like(series[: rise.RECENT - 1]), series])
-    return sliding_window_view(padded, rise.RECENT, axis=0)

@@ -2,12 +2,15 @@
 
 from typing import Any
 
-from hi_inference.rise import CELLS
-from hi_train.backend import keras
+from hi_inference.contrast import CHANNELS
+from hi_inference.evidence import CELLS
+from hi_train.backend import keras, tf
+
+_WIDTH = 48
 
 
 def autoencoder() -> Any:
-    """Rebuilds a healthy row of excess. It cannot rebuild a rise: its output is never positive."""
+    """Rebuilds a healthy row of rises. It cannot rebuild a rise: its output is never positive."""
     model = keras.Sequential(
         [
             keras.Input((CELLS,)),
@@ -26,31 +29,40 @@ def encoder(trained: Any) -> Any:
     return keras.Sequential([keras.Input((CELLS,)), *trained.layers[:2]])
 
 
-def classifier(steps: int) -> Any:
-    """From a row of excess to the chance of a fault, to be trained for about `steps` batches.
+def classifier(steps: int = 1) -> Any:
+    """From a `contrast` to the three signs of wear, to be trained for about `steps` batches.
 
-    No weight is negative, so a greater rise never reads healthier, however far it lies beyond
-    the training data. The global maximum makes the verdict the same at every frequency.
+    The same weights read every cell, beside its neighbours and a summary of the whole spectrum,
+    and the worst cell decides. So a defect counts at any frequency.
     """
+    layers = keras.layers
 
-    def rising(most: float) -> dict[str, Any]:
-        return {
-            "kernel_constraint": keras.constraints.NonNeg(),
-            "kernel_initializer": keras.initializers.RandomUniform(0, most),
-        }
+    def read(cells: Any, reach: int, width: int = _WIDTH, stride: int = 1) -> Any:
+        # A bounded activation keeps int8's steps fine.
+        shape = {"kernel_size": (1, reach), "strides": (1, stride), "padding": "same"}
+        return layers.Conv2D(width, activation="relu6", **shape)(cells)
 
-    model = keras.Sequential(
-        [
-            keras.Input((CELLS,)),
-            keras.layers.Reshape((1, CELLS, 1)),
-            keras.layers.Conv2D(8, (1, 3), padding="same", activation="relu", **rising(0.5)),
-            keras.layers.MaxPooling2D((1, 2)),
-            keras.layers.Conv2D(8, (1, 3), padding="same", activation="relu", **rising(0.1)),
-            keras.layers.MaxPooling2D((1, CELLS // 2)),
-            keras.layers.Reshape((8,)),
-            keras.layers.Dense(1, activation="sigmoid", **rising(0.2)),
-        ]
-    )
-    rate = keras.optimizers.schedules.CosineDecay(0.01, steps)
-    model.compile(keras.optimizers.Adam(rate), "binary_crossentropy")
+    def summed_up(cells: Any) -> Any:
+        span = (1, cells.shape[2])
+        return layers.Concatenate()(
+            [layers.MaxPooling2D(span)(cells), layers.AveragePooling2D(span)(cells)]
+        )
+
+    given = keras.Input((CELLS, CHANNELS))
+    near = read(read(layers.Reshape((1, CELLS, CHANNELS))(given), 1), 3, stride=2)
+    near = read(near, 3)
+    both = layers.Add()([near, layers.Conv2D(_WIDTH, 1)(read(summed_up(near), 1))])
+    whole = layers.Reshape((-1,))(read(summed_up(read(both, 1)), 1))
+    model = keras.Model(given, layers.Dense(3, activation="sigmoid")(whole))
+    rate = keras.optimizers.schedules.CosineDecay(0.003, steps)
+    model.compile(keras.optimizers.AdamW(rate, weight_decay=0.05), signs_loss)
     return model
+
+
+def signs_loss(targets: Any, signs: Any) -> Any:
+    """Cross-entropy of each sign, of the worse of the first two and of the worst, where known."""
+    worst = (tf.reduce_max(signs[:, :count], axis=1, keepdims=True) for count in (2, 3))
+    signs = tf.concat([signs, *worst], axis=1)
+    signs = 1e-5 + signs * (1 - 2e-5)
+    losses = -targets * tf.math.log(signs) - (1 - targets) * tf.math.log(1 - signs)
+    return tf.reduce_sum(tf.where(targets >= 0, losses, 0), axis=1)

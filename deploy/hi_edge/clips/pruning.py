@@ -7,7 +7,8 @@ from enum import IntEnum
 from pathlib import Path
 
 from hi_edge.clips.shelf import Clip, Shelf
-from hi_edge.judging.point import Normal, PointState
+from hi_edge.judging.point import PointState
+from hi_inference.baseline import OperatingState
 
 _RESERVE_BYTES = 200e6
 
@@ -31,7 +32,7 @@ class _Item:
     size: int
 
 
-def baseline_key(normal: Normal | None) -> str | None:
+def baseline_key(normal: OperatingState | None) -> str | None:
     """Names a baseline across restarts."""
     return f"{normal.level_db:.6f}" if normal else None
 
@@ -75,7 +76,7 @@ def _worth(clip: Clip, state: PointState | None) -> Worth:
     if state is None:  # a point that this run does not capture may have named it
         return Worth.PAST_LIFE
     if clip.healthy:
-        baselines = {baseline_key(regime.normal) for regime in state.regimes.values()}
+        baselines = {baseline_key(each) for baseline in state.baselines for each in baseline.known}
         return Worth.REFERENCE if clip.baseline in baselines else Worth.PAST_LIFE
     shelves = (state.groups, *state.shelved_groups.values())
     if any(each.name and each.number in clip.groups for kept in shelves for each in kept.groups):

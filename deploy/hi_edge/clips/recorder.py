@@ -13,7 +13,7 @@ from hi_edge.clips.shelf import Clip, Part, Shelf, Trigger, stamp
 from hi_edge.clips.writer import Writer
 from hi_edge.config.settings import Config
 from hi_edge.judging.monitor import Outcome
-from hi_edge.messages import FAULT_KINDS, Event, Reading
+from hi_edge.messages import EPISODE_KINDS, Event, Reading
 from hi_inference.diagnosis import PARTS
 from hi_inference.verdicts import HEALTHY
 
@@ -118,7 +118,7 @@ class ClipRecorder:
             for message in outcome.messages
             if isinstance(message, Event)
             and message.phase == "raised"
-            and message.kind in (*FAULT_KINDS, "sensor_fault")
+            and message.kind in EPISODE_KINDS
         ]
         if baseline_key(outcome.normal) not in track.baselines:
             self._keep_healthy(track, outcome, piece)

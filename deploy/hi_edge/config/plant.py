@@ -10,6 +10,8 @@ from hi_inference.bearings import Orders, find_bearing, orders_from_geometry, pa
 from hi_inference.errors import InferenceError
 
 LEAST_MEASUREMENTS = 10
+DEFAULT_LEARN_S = 3600
+MAX_RPM = 200_000
 _DEFAULT_MEASUREMENTS = 30
 
 
@@ -24,10 +26,10 @@ _Text = Annotated[str, BeforeValidator(_as_text)]
 
 
 class Machine(Section):
-    """A shaft that points share. Each state, and each speed, has a baseline of its own."""
+    """A shaft that points share. Its speed and state help, and are not needed."""
 
     name: Name
-    rpm: float | None = Field(None, gt=0, le=200_000)
+    rpm: float | None = Field(None, gt=0, le=MAX_RPM)
     rpm_topic: Topic | None = None
     state: _Text | None = None
     state_topic: Topic | None = None
@@ -85,7 +87,7 @@ class Learning(Section):
     """How long a new or repaired bearing runs in, and how long its baseline is then learned."""
 
     run_in: Duration = 900
-    learn: Duration = 3600
+    learn: Duration = DEFAULT_LEARN_S
 
     @property
     def least_measurements(self) -> int:
@@ -104,6 +106,7 @@ class Alarms(Section):
     clear_after: int = Field(30, ge=1)
     on_delay: Duration = 0
     off_delay: Duration = 0
+    friction_delay: Duration = 300
 
     @model_validator(mode="after")
     def _check_hysteresis(self) -> Self:

@@ -6,11 +6,13 @@ from hi_daq.duration import format_duration
 from hi_edge.commands import Command
 from hi_edge.errors import EdgeError
 from hi_edge.judging.announcements import Draft
-from hi_edge.judging.point import Episode, FalseAlarm, Life
+from hi_edge.judging.dismissals import with_dismissal
+from hi_edge.judging.episodes import close
+from hi_edge.judging.point import Life, Trend
+from hi_edge.judging.validity import loudness
 from hi_edge.messages import FAULT_KINDS
+from hi_inference.baseline import Baseline
 from hi_inference.verdicts import HEALTHY
-
-MAX_FALSE_ALARMS = 32
 
 
 def act(draft: Draft, command: Command, via: str) -> None:
@@ -43,26 +45,25 @@ def _resolve(draft: Draft, command: Command) -> str:
     state = draft.state
     if command.cause == "repaired":
         _forget_baselines(draft, "The bearing was repaired.")
-        draft.update(life=Life(number=state.life.number + 1))
+        # The machine is as loud as before, which tells its standstill from the new bearing's run.
+        former = loudness(state) if state.baseline.worn_db is None else None
+        draft.update(life=Life(number=state.life.number + 1), former=former)
         return f"Repaired: life {state.life.number} is closed, and a new baseline will be learned."
     _require_alarm(draft, "resolve")
-    if command.cause == "false_alarm" and state.setup and state.pattern_db is not None:
-        dismissed = FalseAlarm(
-            rate_hz=state.setup.rate_hz,
-            bands_db=state.pattern_db,
-            findings=tuple((episode.kind, episode.subject) for episode in state.episodes),
-        )
-        draft.update(false_alarms=(*state.false_alarms, dismissed)[-MAX_FALSE_ALARMS:])
+    if command.cause == "false_alarm" and (dismissed := with_dismissal(state)):
+        baseline = state.baseline.model_copy(update={"worn_db": None})
+        draft.update(false_alarms=dismissed, baseline=baseline)
         summary = "Resolved as a false alarm: this pattern will not raise again, a worse one will."
     else:
         summary = f"Resolved ({command.cause}). A fault that is still there will raise again."
-    _close(draft, lambda episode: True, summary)
+    close(draft, lambda episode: True, summary)
     return summary
 
 
 def _relearn(draft: Draft, command: Command) -> str:
     summary = "The baseline will be learned again."
     _forget_baselines(draft, summary)
+    draft.update(life=draft.state.life.model_copy(update={"hi": None, "accepted": True}))
     return summary
 
 
@@ -78,13 +79,13 @@ def _name(draft: Draft, command: Command) -> str:
     others = {each for each in shown - {own} if each[0] in ("novel_fault", "known_fault")}
     if normal and own in shown and not others:
         # The fall of the HI was this pattern's doing.
-        _close(draft, lambda each: each.kind in FAULT_KINDS and each.kind != "defect", summary)
+        close(draft, lambda each: each.kind in FAULT_KINDS and each.kind != "defect", summary)
     else:
         seen = [e for e in draft.state.standing if (e.kind, e.subject) == own and e.acknowledged]
-        _close(draft, lambda each: (each.kind, each.subject) == own, summary)
+        close(draft, lambda each: (each.kind, each.subject) == own, summary)
         if seen and not normal and ("known_fault", command.name) not in shown:
             # It will be raised under its name, which is no news to whoever named it.
-            heir = {"kind": "known_fault", "subject": command.name, "id": None, "seen": 0}
+            heir = {"kind": "known_fault", "subject": command.name, "id": None, "progress": 0}
             draft.update(episodes=(*draft.state.episodes, seen[0].model_copy(update=heir)))
     return summary
 
@@ -95,7 +96,7 @@ def _unname(draft: Draft, command: Command) -> str:
     draft.update(groups=draft.state.groups.named(command.group, None))
     summary = f"Group {command.group} no longer has a name."
     own = ("known_fault", names[command.group])
-    _close(draft, lambda episode: (episode.kind, episode.subject) == own, summary)
+    close(draft, lambda episode: (episode.kind, episode.subject) == own, summary)
     return summary
 
 
@@ -105,17 +106,10 @@ def _require_alarm(draft: Draft, verb: str) -> None:
 
 
 def _forget_baselines(draft: Draft, summary: str) -> None:
-    _close(draft, lambda episode: episode.kind in FAULT_KINDS, summary)
-    life = draft.state.life.model_copy(update={"hi": None})
-    draft.update(regimes={}, progress={}, false_alarms=(), life=life)
-
-
-def _close(draft: Draft, chosen: Callable[[Episode], bool], summary: str) -> None:
-    for episode in filter(chosen, draft.state.standing):
-        draft.tell("cleared", episode, summary, {})
-    draft.update(episodes=tuple(each for each in draft.state.episodes if not chosen(each)))
-    if not draft.state.faulty:
-        draft.update(pattern_db=None)
+    close(draft, lambda episode: episode.kind in FAULT_KINDS, summary)
+    draft.update(
+        baseline=Baseline(), shelved_baselines=(), former=None, trend=Trend(), false_alarms=()
+    )
 
 
 _ACTIONS: dict[str, Callable[[Draft, Command], str]] = {

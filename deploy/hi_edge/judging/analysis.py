@@ -3,23 +3,16 @@
 from dataclasses import dataclass
 
 from hi_daq.source import Block
+from hi_edge.judging.operation import Operation
+from hi_inference.bands import BANDS
 from hi_inference.bearings import Orders
 from hi_inference.condition import Traits, inspect
 from hi_inference.diagnosis import Diagnosis, diagnose
-from hi_inference.groups import fingerprint
+from hi_inference.evidence import Evidence, gather
 from hi_inference.models import Models
 from hi_inference.record import Floats
 from hi_inference.signal import Signal
 from hi_inference.verdicts import FaultVerdict
-
-
-@dataclass(frozen=True)
-class Operation:
-    """What a machine is doing, by its config or, if `reported`, by its speed topic."""
-
-    rpm: float | None = None
-    state: str | None = None
-    reported: bool = False
 
 
 @dataclass(frozen=True)
@@ -29,10 +22,14 @@ class Analysis:
     signal: Signal
     operation: Operation
     traits: Traits
-    bands_db: Floats
-    features: Floats
+    evidence: Evidence
     verdict: FaultVerdict | None
     diagnosis: Diagnosis | None
+
+    @property
+    def bands_db(self) -> Floats:
+        """The fingerprint."""
+        return self.evidence.bands_db[:BANDS]
 
 
 def signal_of(block: Block, row: int) -> Signal:
@@ -43,12 +40,12 @@ def signal_of(block: Block, row: int) -> Signal:
 def analyse(
     signal: Signal, models: Models, operation: Operation, orders: Orders | None
 ) -> Analysis:
+    rpm = operation.turning_rpm
     return Analysis(
         signal=signal,
         operation=operation,
         traits=inspect(signal),
-        bands_db=fingerprint(signal),
-        features=models.health.features(signal),
+        evidence=gather(signal, models.health.features(signal)),
         verdict=models.faults.judge(signal) if models.faults else None,
-        diagnosis=diagnose(signal, operation.rpm, orders) if orders and operation.rpm else None,
+        diagnosis=diagnose(signal, rpm, orders) if orders and rpm else None,
     )

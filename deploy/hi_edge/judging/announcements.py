@@ -1,10 +1,12 @@
 """Readings, events and alarms: what a point's changes of state say to the outside."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, get_args
 
 from hi_edge.judging.analysis import Analysis
 from hi_edge.judging.assessment import Assessment
+from hi_edge.judging.detector import detectors
 from hi_edge.judging.point import Episode, PointState
 from hi_edge.messages import (
     FAULT_KINDS,
@@ -20,17 +22,22 @@ from hi_edge.messages import (
 )
 from hi_inference.signal import SILENCE_DB
 
-_SUBJECT_FIELDS = {
-    "novel_fault": "group",
-    "known_fault": "fault",
-    "defect": "defect",
-    "sensor_fault": "cause",
-}
-
 
 def alarm_level(state: PointState) -> Level:
-    kinds = {episode.kind for episode in state.standing}
-    return "danger" if "severe_fault" in kinds else "warning" if kinds else "none"
+    levels = [detectors()[episode.kind].level for episode in state.standing]
+    return max(levels, key=get_args(Level).index, default="none")
+
+
+def told(standing: Sequence[Episode]) -> tuple[str, str]:
+    """One alarm for the technician: the most telling finding, and the most urgent advice."""
+    words = [
+        (detector, detector.tell(own))
+        for kind, detector in detectors().items()
+        if (own := [episode for episode in standing if episode.kind == kind])
+    ]
+    _, (finding, _) = max(words, key=lambda each: each[0].rank)
+    _, (_, advice) = max(words, key=lambda each: (each[0].level == "danger", each[0].rank))
+    return finding, advice
 
 
 @dataclass
@@ -72,7 +79,7 @@ class Draft:
             fault=assessment.fault,
             novel=assessment.novel,
             group=assessment.group.number if assessment.group else None,
-            severity=None if not health or health.severity is None else round(health.severity, 2),
+            severity=round(health.severity, 2) if health else None,
             remaining_life_s=health.remaining_s if health else None,
             defect=analysis.diagnosis.defect if sound and analysis.diagnosis else None,
             cause=assessment.cause,
@@ -105,8 +112,8 @@ class Draft:
 
     def tell(self, phase: Phase, episode: Episode, summary: str, evidence: dict[str, Any]) -> None:
         """An event of an episode."""
-        fields = self.header()
-        if name := _SUBJECT_FIELDS.get(episode.kind):
+        fields = self.header() | {"cause": episode.cause}
+        if name := detectors()[episode.kind].subject_field:
             fields[name] = episode.subject
         assert episode.id
         self.messages.append(
@@ -145,5 +152,5 @@ class Draft:
 
 
 def _alarm_key(state: PointState) -> tuple[object, ...]:
-    standing = [(episode.id, episode.acknowledged) for episode in state.standing]
+    standing = [(episode.id, episode.acknowledged, episode.cause) for episode in state.standing]
     return standing, state.faulty and state.source, state.muted_until

@@ -1,21 +1,19 @@
-"""From one analysed measurement and a point's memory to its state, health and class."""
+"""From one valid measurement and a point's memory to its wear, its health and its class."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from hi_edge.config.plant import Machine, Point
+import numpy as np
+
 from hi_edge.config.settings import Config
 from hi_edge.judging import learning
 from hi_edge.judging.analysis import Analysis
-from hi_edge.judging.point import Normal, PointState, Progress, Regime
+from hi_edge.judging.health_index import Health, smoothed
+from hi_edge.judging.places import place_of
+from hi_edge.judging.point import Place, PointState
 from hi_edge.messages import State
-from hi_inference.condition import condition
-from hi_inference.diagnosis import PARTS
+from hi_inference.baseline import OperatingState
 from hi_inference.groups import Group, fingerprint_noise_db
-from hi_inference.verdicts import HEALTHY, Health, HealthModel
-
-_CLOCK_SLACK_S = 1e-4
-_DOUBT_DB = 6
+from hi_inference.verdicts import HEALTHY, HealthModel, Wear
 
 
 @dataclass(frozen=True)
@@ -25,16 +23,21 @@ class Assessment:
     Attributes:
         cause: Why the state is `sensor_fault`.
         learned: The share of learning that is done, while it lasts.
+        normal: The operating state that it was judged by.
+        wear: What it shows by itself. `health` is smoothed over the latest.
+        worn: Whether it is abnormal, and in a way that no passing noise explains.
         fault: The known or taught class.
         group: The group of a novel measurement, or the named group that it was recognised as.
     """
 
     state: State
     cause: str | None = None
-    regime: int | None = None
-    normal: Normal | None = None
     learned: float | None = None
+    normal: OperatingState | None = None
+    place: Place | None = None
+    wear: Wear | None = None
     health: Health | None = None
+    worn: bool = False
     fault: str | None = None
     novel: bool = False
     group: Group | None = None
@@ -44,124 +47,83 @@ class Assessment:
         """Whether the measurement says anything about the bearing."""
         return self.state not in ("stopped", "sensor_fault")
 
+    @property
+    def called_normal(self) -> bool:
+        return self.group is not None and self.group.name == HEALTHY
+
+
+@dataclass(frozen=True)
+class Hearing:
+    """The health model's verdict, and the operating state beside which it was reached."""
+
+    normal: OperatingState | None
+    wear: Wear
+
+
+def hear(state: PointState, analysis: Analysis, model: HealthModel, danger_db: float) -> Hearing:
+    """Judge a measurement by the nearest known state or, while there is none, by its impacts."""
+    baseline, evidence, operation = state.baseline, analysis.evidence, analysis.operation
+    normal, wear = baseline.nearest(evidence), Wear()
+    if normal:
+        gain_db = max(0, operation.gain_db(normal))
+        if gain_db:
+            gain_db = min(gain_db, max(0, float(np.median(evidence.bands_db - normal.recent_db))))
+        wear = model.judge(evidence, normal, gain_db)
+        if wear.severity_db < danger_db and not state.wear and operation.is_new(baseline.known):
+            wear = Wear(wear.impacts, severity_db=wear.severity_db)  # the rise came with the change
+    if (normal is None and not state.life.accepted) or baseline.worn_db is not None:
+        wear = replace(wear, impacts=max(wear.impacts, model.judge(evidence, None).impacts))
+    if normal and baseline.worn_db:
+        # The baseline holds the wear, which lasts for as long as the signal does not fall from it.
+        fall_db = max(0, -float(normal.rise_db(evidence.bands_db).min()))
+        left_db = max(0, baseline.worn_db - fall_db)
+        ringing = max(wear.ringing, left_db / baseline.worn_db)
+        wear = replace(wear, ringing=ringing, severity_db=wear.severity_db + left_db)
+    return Hearing(normal, wear)
+
 
 def assess(
     state: PointState,
     analysis: Analysis,
+    heard: Hearing,
     *,
-    point: Point,
     config: Config,
     model: HealthModel,
     time: float,
     step_s: float,
+    friction_s: float,
 ) -> tuple[PointState, Assessment]:
-    """Judge a measurement that comes `step_s` seconds of the machine's time after the last."""
-    machine, operation = config.machine_of(point), analysis.operation
-    if (machine.rpm_topic and operation.rpm is None) or (
-        machine.state_topic and operation.state is None
-    ):
-        return state, Assessment("sensor_fault", "no_operating_state")
-    if operation.reported and (operation.rpm or 0) <= machine.stopped_below_rpm:
-        if _too_loud_to_stand(state, analysis):
-            return state, Assessment("sensor_fault", "speed_in_doubt")
-        return state, Assessment("stopped")
+    """Take in a measurement that comes `step_s` seconds of the machine's time after the last.
 
-    number, regime, progress = _regime(state, analysis, machine)
-    hi = state.life.hi
-    worn = hi is not None and hi < config.alarms.clear_above_hi
-    worn = worn or any(episode.kind == "initial_fault" for episode in state.standing)
-    found = condition(
-        analysis.traits,
-        running_level_db=learning.running_level_db(regime, progress),
-        worn=worn,
-        stopped_below_db=point.stopped_below_db,
-    )
-    # A quiet class can lie far under the running level, which is only a guess at a stop.
-    known = analysis.verdict and analysis.verdict.running
-    if found == "stopped" and known and point.stopped_below_db is None:
-        found = "ok"
-    if found == "clipping" and analysis.diagnosis and analysis.diagnosis.defect in PARTS:
-        found = "ok"  # too much gain makes no defect's lines
-    if found == "stopped" and not operation.reported:
-        return state, Assessment("stopped")
-    if found != "ok":
-        return state, Assessment("sensor_fault", "no_signal" if found == "stopped" else found)
+    `friction_s` is how long a rise must last before it is friction.
+    """
+    rules, had_baseline = config.alarms, state.baseline.ready
+    state, phase, learned = learning.advance(state, config.learning, step_s)
+    if state.baseline.ready and not had_baseline:
+        heard = hear(state, analysis, model, rules.danger_db)
+    normal, wear = heard.normal, heard.wear
+    place, health = place_of(analysis, normal), None
+    lasted = bool(state.wear) or state.trend.risen_s >= friction_s
+    if phase == "running":
+        state, health = smoothed(state, wear, place, analysis.operation, model, step_s, lasted)
+    worn = 1 - (wear.worst if lasted else wear.own) < rules.raise_below_hi
 
-    life = state.life.model_copy(update={"running_s": state.life.running_s + step_s})
-    name: State = "running"
-    health = learned = None
-    rules = config.learning
-    if life.running_s < rules.run_in - _CLOCK_SLACK_S:
-        name = "run_in"
-        # Beside a loud fault, a running machine would pass for a stopped one.
-        if not analysis.verdict or analysis.verdict.label == HEALTHY:
-            progress = learning.hear(progress, analysis.traits.level_db)
-    elif regime.normal is None:
-        taught_s = progress.learned_s + step_s if progress.learned else 0
-        learned = min(
-            progress.learned / rules.least_measurements,
-            (taught_s + _CLOCK_SLACK_S) / max(rules.learn, _CLOCK_SLACK_S),
-        )
-        if learned >= 1:
-            regime, learned = learning.freeze(regime, model), None
-        else:
-            name, progress = "learning", learning.hear(progress, analysis.traits.level_db)
-            regime, progress = learning.study(regime, progress, analysis, step_s)
-    if name == "running" and regime.normal:
-        health, trend = model.assess(
-            analysis.features, regime.normal.baseline, progress.trend, life.running_s
-        )
-        life, progress = life.with_hi(health.hi), progress.model_copy(update={"trend": trend})
-    state = _with_regime(state.model_copy(update={"life": life}), number, regime, progress)
-
-    healthy_db = regime.normal.bands_db if regime.normal else None
-    group = state.groups.recognise(analysis.bands_db, healthy_db)
+    group = state.groups.recognise(analysis.bands_db, normal.bands_db if normal else None)
     fault, novel = None, False
     if group:
         fault = group.name
     elif analysis.verdict:
         fault, novel = analysis.verdict.label, analysis.verdict.label is None
-    elif health:
-        novel = health.hi < config.alarms.raise_below_hi
+    else:
+        novel = worn and health is not None
     if novel:
         noise_db = fingerprint_noise_db(analysis.signal)
         groups, group = state.groups.assign(analysis.bands_db, time, noise_db)
         state = state.model_copy(update={"groups": groups})
+
+    if not state.baseline.ready or 1 - wear.own > rules.clear_above_hi:
+        well = 1 - wear.friction >= rules.raise_below_hi and not state.faulty
+        state = learning.teach(state, analysis, step_s, joins=well or not state.baseline.ready)
     return state, Assessment(
-        name, None, number, regime.normal, learned, health, fault, novel, group
-    )
-
-
-def _too_loud_to_stand(state: PointState, analysis: Analysis) -> bool:
-    """Whether a speed of 0 may be stale, and hides a fault that no alarm tells of yet."""
-    regimes = [regime for regime in state.regimes.values() if regime.setup == state.setup]
-    loudest_db = max((r.normal.level_db for r in regimes if r.normal), default=math.inf)
-    return not state.faulty and analysis.traits.level_db > loudest_db + _DOUBT_DB
-
-
-def _regime(
-    state: PointState, analysis: Analysis, machine: Machine
-) -> tuple[int, Regime, Progress]:
-    assert state.setup
-    operation = analysis.operation
-    tolerance = machine.speed_tolerance_percent / 100
-    number = learning.find_regime(state.regimes, state.setup, operation, tolerance)
-    if number is None or not state.regimes[number].normal:
-        worn = learning.worn_against(state.regimes, state.setup, analysis)
-        number = number if worn is None else worn
-    if number is not None:
-        return number, state.regimes[number], state.progress[number]
-    regime = Regime(setup=state.setup, operating_state=operation.state, rpm=operation.rpm)
-    return state.measurements, regime, Progress()
-
-
-def _with_regime(state: PointState, number: int, regime: Regime, progress: Progress) -> PointState:
-    regimes, progresses = state.regimes, state.progress
-    if number not in regimes:
-        kept = learning.make_room(regimes, progresses)
-        regimes, progresses = {n: regimes[n] for n in kept}, {n: progresses[n] for n in kept}
-    if regimes.get(number) is not regime:
-        regimes = regimes | {number: regime}
-    return state.model_copy(
-        update={"regimes": regimes, "progress": progresses | {number: progress}}
+        phase, None, learned, normal, place, wear, health, worn, fault, novel, group
     )

@@ -1,149 +1,112 @@
-"""Persistence: findings that last become episodes, each raised once and cleared once."""
+"""From each detector's verdict to episodes, each raised once and cleared once, and their events."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
-from hi_edge.config.plant import Alarms
-from hi_edge.judging.analysis import Analysis
+from hi_edge.config.plant import Point
 from hi_edge.judging.announcements import Draft
-from hi_edge.judging.assessment import Assessment
-from hi_edge.judging.findings import Finding, Findings, findings_of, rise_evidence
-from hi_edge.judging.point import Episode
-from hi_edge.messages import Phase
-
-MAX_STANDING_OF_A_KIND = 8
-_UPDATE_STEP_DB = 6
-_PATTERN_WEIGHT = 0.25
-_LONGEST_RECOVERY = 10  # times `clear_after`
+from hi_edge.judging.detector import Facts, detectors
+from hi_edge.judging.dismissals import is_dismissed, pattern_with
+from hi_edge.judging.persistence import Change, Moment, advance
+from hi_edge.judging.point import Episode, Trend
+from hi_edge.messages import FAULT_KINDS, Kind
+from hi_inference.groups import fingerprint_edges_hz
+from hi_inference.models import Models
 
 
-@dataclass(frozen=True)
-class Change:
-    """An episode that needs an event. A newly raised one has no id yet."""
-
-    phase: Phase
-    episode: Episode
-    finding: Finding | None = None
-
-
-def follow_episodes(
-    draft: Draft, analysis: Analysis, assessment: Assessment, rules: Alarms, step_s: float
-) -> None:
-    """Take one measurement's findings into a point's episodes, and announce what changes."""
-    findings = findings_of(draft.state, analysis, assessment, rules)
-    if not (findings.present or draft.state.episodes):
-        return
-    if findings.present and assessment.sound:
-        old = draft.state.pattern_db
-        old = old if old is not None and draft.state.faulty else analysis.bands_db
-        draft.update(pattern_db=old + _PATTERN_WEIGHT * (analysis.bands_db - old))
-    episodes = []
-    for step in advance(draft.state.episodes, findings, rules, draft.time, step_s):
-        if isinstance(step, Episode):
-            episodes.append(step)
+def follow_episodes(draft: Draft, facts: Facts, now: Moment) -> None:
+    """Take one measurement into a point's episodes, and announce what changes."""
+    analysis, normal, patterned = facts.analysis, facts.assessment.normal, False
+    for kind, detector in detectors().items():
+        verdict = detector.detect(facts)
+        own = [episode for episode in draft.state.episodes if episode.kind == kind]
+        if verdict is None or not (verdict.found or own):
             continue
-        episode, evidence = step.episode, rise_evidence(analysis, assessment)
-        if step.finding is None:
-            draft.tell("cleared", episode, "The signal is back to normal.", evidence)
-            continue
-        if episode.id is None:
-            episode = episode.model_copy(update={"id": draft.next_episode_id()})
-        summary = episode.summary if step.phase == "raised" else "The wear has grown worse."
-        draft.tell(step.phase, episode, summary, evidence | step.finding.evidence)
-        episodes.append(episode)
-    draft.update(episodes=tuple(episodes))
+        if verdict.found and kind in FAULT_KINDS:
+            if is_dismissed(draft.state, analysis, normal, kind, verdict.found.subject):
+                verdict = replace(verdict, found=None)
+            elif not patterned:
+                draft.update(pattern_db=pattern_with(draft.state, analysis))
+                patterned = True
+        steps = advance(kind, detector, own, verdict, now)
+        told = (_told(draft, step, facts) if isinstance(step, Change) else step for step in steps)
+        going_on = {episode.subject: episode for episode in told if episode}
+        kept = [
+            going_on.pop(episode.subject, None) if episode.kind == kind else episode
+            for episode in draft.state.episodes
+        ]
+        draft.update(episodes=(*filter(None, kept), *going_on.values()))
+        facts = replace(facts, state=draft.state)
 
 
-def raise_at_once(draft: Draft, finding: Finding) -> None:
+def raise_at_once(draft: Draft, kind: Kind, subject: str, summary: str) -> None:
     """Raise what needs no persistence, unless it stands already. It clears like any other."""
-    key = (finding.kind, finding.subject)
-    if all((episode.kind, episode.subject) != key for episode in draft.state.episodes):
-        episode = Episode(
-            kind=finding.kind,
-            subject=finding.subject,
-            id=draft.next_episode_id(),
-            since=draft.time,
-            summary=finding.summary,
-        )
+    if all((each.kind, each.subject) != (kind, subject) for each in draft.state.episodes):
+        number = draft.next_episode_id()
+        episode = Episode(kind=kind, subject=subject, id=number, since=draft.time, summary=summary)
         draft.update(episodes=(*draft.state.episodes, episode))
-        draft.tell("raised", episode, episode.summary, finding.evidence)
+        draft.tell("raised", episode, summary, {})
 
 
-def advance(
-    episodes: Sequence[Episode], findings: Findings, rules: Alarms, time: float, step_s: float
-) -> list[Episode | Change]:
-    """Count one more measurement. Returns every episode that goes on, or its change."""
-    present = {(finding.kind, finding.subject): finding for finding in findings.present}
-    following: list[Episode | Change] = []
-    for episode in episodes:
-        if finding := present.pop((episode.kind, episode.subject), None):
-            following.append(_seen(episode, finding, findings, rules, step_s))
-        elif episode.kind not in findings.judged and not (
-            episode.kind == "sensor_fault" and episode.subject in findings.mended
-        ):
-            following.append(episode)
-        elif episode.id:
-            following.append(_unseen(episode, findings, rules, step_s))
-    for finding in present.values():
-        if begun := _begun(finding, episodes, time):
-            following.append(_seen(begun, finding, findings, rules, step_s))
-    return following
+def close(draft: Draft, chosen: Callable[[Episode], bool], summary: str, **evidence: Any) -> None:
+    """End episodes at once. What the HI was smoothed from goes with the wear."""
+    worn = draft.state.wear
+    for episode in filter(chosen, draft.state.standing):
+        draft.tell("cleared", episode, summary, evidence)
+    draft.update(episodes=tuple(each for each in draft.state.episodes if not chosen(each)))
+    if worn and chosen(worn):
+        draft.update(trend=Trend(curve=draft.state.trend.curve))
+    if not draft.state.faulty:
+        draft.update(pattern_db=None)
 
 
-def _begun(finding: Finding, episodes: Sequence[Episode], time: float) -> Episode | None:
-    kin = [episode for episode in episodes if episode.kind == finding.kind]
-    standing = sum(episode.id is not None for episode in kin)
-    if standing >= MAX_STANDING_OF_A_KIND:
+def withdraw(draft: Draft, point: Point, models: Models, rolled_back: str | None = None) -> None:
+    """Close what nothing can judge any longer, and what a `rolled_back` bundle had found."""
+
+    def gone(episode: Episode) -> bool:
+        if rolled_back and episode.bundle == rolled_back:
+            return True
+        return detectors()[episode.kind].withdrawn(episode, draft.state, point, models)
+
+    if any(map(gone, draft.state.episodes)):
+        summary = (
+            "Withdrawn: the setting or bundle that found this is gone. It says nothing of health."
+        )
+        close(draft, gone, summary, withdrawn=True)
+
+
+def _told(draft: Draft, change: Change, facts: Facts) -> Episode | None:
+    episode, evidence = change.episode, _evidence(facts)
+    if change.finding is None:
+        draft.tell("cleared", episode, "The signal is back to normal.", evidence)
         return None
-    if kin and not standing and finding.kind != "defect":
-        # A fault that wavers between two classes or groups must not go unraised.
-        return kin[0].model_copy(update={"subject": finding.subject})
-    return Episode(kind=finding.kind, subject=finding.subject, since=time, summary=finding.summary)
-
-
-def _seen(
-    episode: Episode, finding: Finding, findings: Findings, rules: Alarms, step_s: float
-) -> Episode | Change:
-    episode = episode.model_copy(
-        update={
-            "summary": finding.summary,
-            "regime": findings.regime,
-            "seen": episode.seen + 1,
-            "seen_s": episode.seen_s + step_s if episode.seen else 0,
-            "calm": 0,
-            "calm_s": 0,
-        }
-    )
-    severity_db = findings.severity_db
-    phase: Phase
-    if episode.id is None:
-        if episode.seen < rules.raise_after or episode.seen_s < rules.on_delay:
-            return episode
-        phase = "raised"
-    elif (
-        episode.kind == "initial_fault"
-        and severity_db is not None
-        and severity_db >= (episode.told_db or 0) + _UPDATE_STEP_DB
-    ):
-        phase = "updated"
+    summary = episode.summary
+    if episode.id:
+        summary = f"It has grown worse. {summary}"
     else:
-        return episode
-    return Change(phase, episode.model_copy(update={"told_db": severity_db}), finding)
-
-
-def _unseen(episode: Episode, findings: Findings, rules: Alarms, step_s: float) -> Episode | Change:
-    if episode.regime not in (None, findings.regime):
-        # Another baseline may have been learned from the fault itself.
-        return episode
-    if episode.kind not in findings.calm:
-        return episode.model_copy(update={"calm": 0, "calm_s": 0})
-    episode = episode.model_copy(
-        update={"calm": episode.calm + 1, "calm_s": episode.calm_s + step_s}
-    )
-    # Damage is often rolled smooth for a while: the longer it showed, the longer we wait.
-    needed = max(rules.clear_after, min(episode.seen, _LONGEST_RECOVERY * rules.clear_after))
-    if episode.kind == "sensor_fault":
-        needed = rules.raise_after
-    if episode.calm >= needed and episode.calm_s >= rules.off_delay:
-        return Change("cleared", episode)
+        fields: dict[str, Any] = {"id": draft.next_episode_id()}
+        if detectors()[episode.kind].adds_detail:
+            seen = [each.acknowledged for each in draft.state.standing if each.kind in FAULT_KINDS]
+            fields["acknowledged"] = episode.acknowledged or any(seen)
+        episode = episode.model_copy(update=fields)
+    draft.tell(change.phase, episode, summary, evidence | change.finding.evidence)
     return episode
+
+
+def _evidence(facts: Facts) -> dict[str, Any]:
+    """The figures that every event of a measurement carries."""
+    analysis, health, normal = facts.analysis, facts.assessment.health, facts.assessment.normal
+    evidence: dict[str, Any] = {"level_db": round(analysis.traits.level_db, 2)}
+    if health:
+        evidence |= {"hi": round(health.hi, 4), "severity": round(health.severity, 2)}
+    if normal:
+        rise_db = analysis.bands_db - normal.bands_db
+        band = int(rise_db.argmax())
+        edges_hz = fingerprint_edges_hz(analysis.signal.rate_hz)[band : band + 2]
+        evidence |= {
+            "baseline_level_db": round(normal.level_db, 2),
+            "most_risen_band_hz": [round(edge) for edge in edges_hz],
+            "most_risen_db": round(float(rise_db[band]), 1),
+        }
+    return evidence

@@ -3,33 +3,41 @@
 It touches no disk, network or clock.
 """
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from hi_daq.devices import physical_input
 from hi_daq.source import Block
 from hi_edge.commands import Command
+from hi_edge.config.plant import DEFAULT_LEARN_S
 from hi_edge.config.settings import Config
 from hi_edge.errors import EdgeError
 from hi_edge.judging.actions import act
-from hi_edge.judging.analysis import Analysis, Operation, analyse, signal_of
+from hi_edge.judging.analysis import Analysis, analyse, signal_of
 from hi_edge.judging.announcements import Draft
-from hi_edge.judging.assessment import Assessment, assess
-from hi_edge.judging.episodes import follow_episodes, raise_at_once
-from hi_edge.judging.findings import Finding
-from hi_edge.judging.neighbours import Verdict, doubt_silence, name_source
-from hi_edge.judging.point import Normal, PointState, Setup
-from hi_edge.judging.setups import adopt, announce_regime
+from hi_edge.judging.assessment import Assessment, assess, hear
+from hi_edge.judging.detector import Facts
+from hi_edge.judging.episodes import follow_episodes, raise_at_once, withdraw
+from hi_edge.judging.operation import configured, reported
+from hi_edge.judging.persistence import Moment
+from hi_edge.judging.point import PointState, Setup
+from hi_edge.judging.setups import adopt
+from hi_edge.judging.source import name_source
+from hi_edge.judging.validity import OK, STOPPED, lost_sensors, validity
 from hi_edge.messages import PointPayload, Reading
+from hi_inference.baseline import OperatingState
 from hi_inference.models import Models
 from hi_inference.signal import Signal
+
+_WAIT_SHARE = 1 / 300  # of the learning time: 12 s by default, and nothing in a short recording
 
 
 @dataclass(frozen=True)
 class Outcome:
     """A point's new state with the messages that follow from it. They are stored together.
 
-    The reading, its analysis and the baseline that it was judged by come with a measurement only.
+    The reading, its analysis and the state that it was judged by come with a measurement only.
     """
 
     point: str
@@ -37,7 +45,7 @@ class Outcome:
     messages: tuple[PointPayload, ...]
     reading: Reading | None = None
     analysis: Analysis | None = None
-    normal: Normal | None = None
+    normal: OperatingState | None = None
 
 
 class Monitor:
@@ -45,10 +53,10 @@ class Monitor:
 
     Args:
         config: With one point for each row of a block, in order (see `place_points`).
-        models: May be replaced between measurements.
         states: What the points remembered. Kept up to date in `self.states`.
         replay: Whether the signal comes from files. Their times are then the machine's clock;
             live, each measurement counts as one period, whatever the wall clock does.
+        patience_s: The longest that a rise can be waited for, in a recording that ends sooner.
     """
 
     def __init__(
@@ -58,20 +66,27 @@ class Monitor:
         states: Mapping[str, PointState] | None = None,
         *,
         replay: bool = False,
+        patience_s: float = math.inf,
     ) -> None:
         self.config = config
         self.models = models
         self.states = {p.name: (states or {}).get(p.name, PointState()) for p in config.point}
         self._replay = replay
         self._orders = [point.defect_orders() for point in config.point]
+        self._friction_s = min(config.alarms.friction_delay, patience_s)
         self._machines = [config.machine_of(point) for point in config.point]
-        self._operations = {each.name: Operation(each.rpm, each.state) for each in self._machines}
+        self._operations = {each.name: configured(each) for each in self._machines}
+        self._rows = [
+            [row for row, machine in enumerate(self._machines) if machine.name == name]
+            for name in self._operations
+        ]
         self._sensors = [
             f"{physical_input(config.capture.device, point.channel)} "
             + point.sensor.model_dump_json(exclude_defaults=True)
             for point in config.point
         ]
         self._announced: set[str] = set()
+        self._judged: set[str] = set()
         self._last_time: float | None = None
 
     def process(self, measurement: Block) -> list[Outcome]:
@@ -88,24 +103,22 @@ class Monitor:
     def judge(self, block: Block, analyses: Sequence[Analysis]) -> list[Outcome]:
         """The second half of `process`."""
         step_s = self._step_s(block)
-        verdicts = []
-        machines: dict[str, list[Verdict]] = {}
-        for row, (point, analysis) in enumerate(zip(self.config.point, analyses, strict=True)):
-            draft = self._draft(point.name, block.time)
-            assessment = self._assess(draft, row, block, analysis, step_s)
-            verdicts.append(Verdict(point, draft, analysis, assessment))
-            machines.setdefault(self._machines[row].name, []).append(verdicts[-1])
-        for neighbours in machines.values():
-            if self.config.machine:  # else nothing says that the points share a shaft
-                doubt_silence(neighbours, self.config.alarms)
-            name_source(neighbours, self.config.alarms)
-        outcomes = []
-        for verdict in verdicts:
-            draft, analysis, assessment = verdict.draft, verdict.analysis, verdict.assessment
-            reading = draft.read(analysis, assessment)
-            follow_episodes(draft, analysis, assessment, self.config.alarms, step_s)
-            outcomes.append(self._finish(draft, reading, analysis, assessment.normal))
-        return outcomes
+        drafts = [self._begin(row, block) for row in range(len(analyses))]
+        outcomes = {}
+        for rows in self._rows:
+            assessments = self._assess(rows, drafts, analyses, step_s)
+            name_source([(drafts[row], each) for row, each in zip(rows, assessments, strict=True)])
+            for row, assessment in zip(rows, assessments, strict=True):
+                outcomes[row] = self._conclude(drafts[row], analyses[row], assessment, step_s)
+        return [outcomes[row] for row in range(len(drafts))]
+
+    def use(self, models: Models, time: float, rolled_back: str | None = None) -> list[Outcome]:
+        """Swap the models between two measurements. What a `rolled_back` one found goes too."""
+        self.models = models
+        drafts = [self._draft(point, time, past=True) for point in self.states]
+        for draft, point in zip(drafts, self.config.point, strict=True):
+            withdraw(draft, point, models, rolled_back)
+        return [self._finish(draft) for draft in drafts if draft.messages]
 
     def command(self, point: str, command: Command, time: float, via: str) -> Outcome:
         """Carry out a command that came `via` the page, the CLI or MQTT."""
@@ -125,20 +138,19 @@ class Monitor:
     def absent(self, time: float, summary: str) -> list[Outcome]:
         """Stand in for a measurement that a lost card never gave, so that no HI goes stale."""
         outcomes = []
-        for point in self.states:
-            draft = self._draft(point, time)
+        for point in self.config.point:
+            draft = self._draft(point.name, time)
+            withdraw(draft, point, self.models)
             draft.update(measurements=draft.measurement + 1)
             reading = draft.read_nothing("no_card")
-            raise_at_once(draft, Finding("sensor_fault", "no_card", summary))
+            raise_at_once(draft, "sensor_fault", "no_card", summary)
             outcomes.append(self._finish(draft, reading))
         return outcomes
 
     def operate(self, machine: str, *, rpm: float | None = None, state: str | None = None) -> None:
         """Take a machine's speed or state, as its topic reports it."""
-        if operation := self._operations.get(machine):
-            if rpm is not None:
-                operation = replace(operation, rpm=abs(rpm), reported=True)
-            self._operations[machine] = replace(operation, state=state or operation.state)
+        if own := next((each for each in self._machines if each.name == machine), None):
+            self._operations[machine] = reported(self._operations[machine], own, rpm, state)
 
     def _step_s(self, block: Block) -> float:
         if not self._replay:
@@ -146,30 +158,75 @@ class Monitor:
         last, self._last_time = self._last_time, block.time
         return 0 if last is None else max(0, block.time - last)
 
-    def _assess(
-        self, draft: Draft, row: int, block: Block, analysis: Analysis, step_s: float
-    ) -> Assessment:
+    def _begin(self, row: int, block: Block) -> Draft:
+        point = self.config.point[row]
+        draft = self._draft(point.name, block.time)
         if block.lost:
             lost_s = block.lost / block.rate_hz
             summary = f"{block.lost} samples ({lost_s:.3g} s) were lost before this measurement."
             draft.notice("gap", summary, lost_samples=block.lost, lost_s=lost_s)
+        if point.name not in self._judged:  # settings change only between two runs
+            self._judged.add(point.name)
+            withdraw(draft, point, self.models)
         adopt(draft, self._setup(row, block), tuple(each.id for each in self.models.bundles))
-        state, assessment = assess(
-            draft.state,
-            analysis,
-            point=self.config.point[row],
-            config=self.config,
-            model=self.models.health,
-            time=block.time,
-            step_s=step_s if draft.measurement else 0,
+        return draft
+
+    def _assess(
+        self, rows: list[int], drafts: list[Draft], analyses: Sequence[Analysis], step_s: float
+    ) -> list[Assessment]:
+        """The points of one machine. Which of them can be believed is settled first."""
+        config, model, rules = self.config, self.models.health, self.config.alarms
+        hearings, checked = [], []
+        for row in rows:
+            point, state, analysis = config.point[row], drafts[row].state, analyses[row]
+            hearings.append(heard := hear(state, analysis, model, rules.danger_db))
+            hi = state.life.hi
+            worn = bool(state.wear) or (hi is not None and hi < rules.clear_above_hi)
+            struck = 1 - heard.wear.impacts < rules.raise_below_hi
+            found = validity(state, analysis, point, worn=worn, struck=struck)
+            checked.append((point, state, analysis, found))
+        causes = [found for *_, found in checked]
+        if config.machine and STOPPED in causes:  # else nothing says that they share a shaft
+            causes = lost_sensors(checked, rules.clear_above_hi)
+        assessments = []
+        for row, heard, cause in zip(rows, hearings, causes, strict=True):
+            draft = drafts[row]
+            if cause == OK:
+                draft.state, assessment = assess(
+                    draft.state,
+                    analyses[row],
+                    heard,
+                    config=config,
+                    model=model,
+                    time=draft.time,
+                    step_s=step_s if draft.measurement else 0,
+                    friction_s=self._friction_s,
+                )
+            elif cause == STOPPED:
+                assessment = Assessment("stopped")
+            else:
+                assessment = Assessment("sensor_fault", cause)
+            assessments.append(assessment)
+        return assessments
+
+    def _conclude(
+        self, draft: Draft, analysis: Analysis, assessment: Assessment, step_s: float
+    ) -> Outcome:
+        draft.update(measurements=draft.measurement + 1)
+        reading, rules = draft.read(analysis, assessment), self.config.alarms
+        facts = Facts(draft.state, analysis, assessment, rules, self.models, self._friction_s)
+        learned_s = min(draft.state.baseline.learned_s, DEFAULT_LEARN_S)
+        now = Moment(
+            draft.time,
+            step_s or analysis.evidence.duration_s,
+            rules,
+            min(learned_s * _WAIT_SHARE, self._friction_s),
+            self._friction_s,
+            assessment.place,
+            analysis.operation,
         )
-        muted = state.muted_until is not None and state.muted_until > block.time
-        before, draft.state = draft.state, state
-        announce_regime(draft, before, assessment.regime)
-        draft.update(
-            measurements=draft.measurement + 1, muted_until=state.muted_until if muted else None
-        )
-        return assessment
+        follow_episodes(draft, facts, now)
+        return self._finish(draft, reading, analysis, assessment.normal)
 
     def _setup(self, row: int, block: Block) -> Setup:
         return Setup(
@@ -181,6 +238,8 @@ class Monitor:
 
     def _draft(self, point: str, time: float, past: bool = False) -> Draft:
         state = self.states[point]
+        if state.muted_until is not None and state.muted_until <= time:
+            state = state.model_copy(update={"muted_until": None})
         return Draft(point, state, max(0, state.measurements - past), time, self._replay)
 
     def _finish(
@@ -188,7 +247,7 @@ class Monitor:
         draft: Draft,
         reading: Reading | None = None,
         analysis: Analysis | None = None,
-        normal: Normal | None = None,
+        normal: OperatingState | None = None,
     ) -> Outcome:
         draft.announce_alarm(self.states[draft.point] if draft.point in self._announced else None)
         self._announced.add(draft.point)

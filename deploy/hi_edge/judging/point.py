@@ -2,10 +2,13 @@
 
 import math
 
+import numpy as np
+from pydantic import Field
+
 from hi_edge.messages import FAULT_KINDS, Kind
+from hi_inference.baseline import Baseline
 from hi_inference.groups import Groups
 from hi_inference.record import Array, Record
-from hi_inference.verdicts import Baseline, Trend
 
 
 class Setup(Record):
@@ -17,47 +20,24 @@ class Setup(Record):
     feature_set: str
 
 
-class Normal(Record):
-    """What learning found: the model's baseline, the level, and the band levels in dB."""
+class Loudness(Record):
+    """The level of the running machine: its usual one, and its range where that is known."""
 
-    baseline: Baseline
-    level_db: float
-    bands_db: Array
-
-
-class Lesson(Record):
-    """Every `stride`-th measurement since learning began, one row each."""
-
-    features: Array
-    bands_db: Array
-    levels_db: Array
-    stride: int = 1
-
-
-class Regime(Record):
-    """One setup in one operating state, with its baseline or the lesson that will give it."""
-
-    setup: Setup
-    operating_state: str | None = None
-    rpm: float | None = None
-    lesson: Lesson | None = None
-    normal: Normal | None = None
-
-
-class Progress(Record):
-    """The part of a regime that changes with every measurement."""
-
-    learned: int = 0
-    learned_s: float = 0
-    recent_db: tuple[float, ...] = ()
-    trend: Trend = Trend()
+    usual_db: float
+    least_db: float = -1e9
+    most_db: float = 1e9
 
 
 class Life(Record):
-    """One bearing, from fitting to repair, with Welford's sums of its HI values."""
+    """One bearing, from fitting to repair, with Welford's sums of its HI values.
+
+    Attributes:
+        accepted: Whether a person has asked for it to be learned as it is, knocks and all.
+    """
 
     number: int = 1
     running_s: float = 0
+    accepted: bool = False
     hi: float | None = None
     count: int = 0
     mean: float = 0
@@ -76,12 +56,44 @@ class Life(Record):
         return math.sqrt(self.squares / max(self.count - 1, 1))
 
 
+class Trend(Record):
+    """What the published HI is smoothed from.
+
+    Attributes:
+        recent: The latest measurements' wear, impacts and severity, a row each.
+        risen_s: For how long there has been any sign of friction.
+        curve: The severity over the life, for its remaining life.
+    """
+
+    recent: tuple[tuple[float, float, float], ...] = ()
+    risen_s: float = 0
+    curve: Array = Field(default_factory=lambda: np.zeros((0, 2), np.float32))
+
+
+class Place(Record):
+    """The operation at which something was heard.
+
+    Attributes:
+        state: The number of the nearest operating state, if the point has a baseline.
+        background_db: How far the bands that rose least lie over that state's.
+    """
+
+    state: int | None = None
+    background_db: float | None = None
+    level_db: float
+    rpm: float | None = None
+    label: str | None = None
+
+
 class Episode(Record):
     """A finding that is being counted or, once it has an `id`, has been raised.
 
     Attributes:
-        regime: Where it was last seen. Only there can it be seen to have gone.
-        seen: Measurements that showed it, covering `seen_s` seconds.
+        cause: What it was put down to, where its kind tells causes apart.
+        place: Where it showed best. Only there can it be seen to have gone.
+        bundle: The id of the bundle that found it, if one did.
+        progress: Towards being raised, from 0 to 1. It leaks away while `passing`.
+        seen: Measurements that showed it.
         calm: Healthy measurements in a row since, covering `calm_s` seconds.
         told_db: The severity in its latest event.
     """
@@ -91,9 +103,12 @@ class Episode(Record):
     id: str | None = None
     since: float
     summary: str
-    regime: int | None = None
+    cause: str | None = None
+    place: Place | None = None
+    bundle: str | None = None
+    progress: float = 0
+    passing: bool = False
     seen: int = 0
-    seen_s: float = 0
     calm: int = 0
     calm_s: float = 0
     told_db: float | None = None
@@ -114,6 +129,8 @@ class PointState(Record):
     Attributes:
         measurements: How many there have been, and so the number of the next.
         episodes_raised: Numbers the episodes.
+        shelved_baselines: Those of other setups, kept for a return to them.
+        former: How loud the machine ran before its baseline was begun, which tells its stops.
         shelved_groups: The groups of other sample rates, kept for a return to them.
         pattern_db: The band levels of the latest measurements that showed a fault.
         source: The machine's likeliest faulty point.
@@ -124,8 +141,10 @@ class PointState(Record):
     setup: Setup | None = None
     bundles: tuple[str, ...] = ()
     life: Life = Life()
-    regimes: dict[int, Regime] = {}
-    progress: dict[int, Progress] = {}
+    baseline: Baseline = Baseline()
+    shelved_baselines: tuple[tuple[Setup, Baseline], ...] = ()
+    former: Loudness | None = None
+    trend: Trend = Trend()
     groups: Groups = Groups()
     shelved_groups: dict[int, Groups] = {}
     episodes: tuple[Episode, ...] = ()
@@ -138,6 +157,16 @@ class PointState(Record):
     def standing(self) -> tuple[Episode, ...]:
         """The episodes that have been raised and not cleared."""
         return tuple(episode for episode in self.episodes if episode.id)
+
+    @property
+    def baselines(self) -> list[Baseline]:
+        """That of the present setup, and the shelved ones."""
+        return [self.baseline, *(baseline for _, baseline in self.shelved_baselines)]
+
+    @property
+    def wear(self) -> Episode | None:
+        """The standing episode of wear."""
+        return next((each for each in self.standing if each.kind == "initial_fault"), None)
 
     @property
     def faulty(self) -> bool:

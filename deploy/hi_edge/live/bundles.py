@@ -11,12 +11,13 @@ from hi_edge.config.settings import Config
 from hi_edge.errors import EdgeError
 from hi_edge.store.records import read_meta
 from hi_edge.store.writer import Store
+from hi_inference.baseline import new_state
 from hi_inference.bundle import Kind, read_bundle
 from hi_inference.errors import InferenceError
+from hi_inference.evidence import gather
 from hi_inference.models import Models, load_models
 from hi_inference.record import Record
 from hi_inference.signal import Signal
-from hi_inference.verdicts import Trend
 
 BUNDLE_FOLDER = "bundles"
 
@@ -78,10 +79,10 @@ def try_models(models: Models, rate_hz: float, measure_s: float) -> None:
         return Signal(0.01 * random.standard_normal(frames, np.float32), rate_hz, None)
 
     try:
-        features = np.stack([models.health.features(noise()) for _ in range(10)])
-        health, _ = models.health.assess(features[0], models.health.learn(features), Trend(), 0)
+        first, second = (gather(each, models.health.features(each)) for each in (noise(), noise()))
+        wear = models.health.judge(second, new_state(0, first).joined_by(first))
         novelty = models.faults.judge(noise()).novelty if models.faults else 0
-        if not 0 <= health.hi <= 1 or math.isnan(novelty):
+        if not 0 <= wear.worst <= 1 or math.isnan(novelty):
             raise ValueError("its answer is not a number")
     except InferenceError:
         raise

@@ -77,7 +77,7 @@ class Desk:
             if request.command:
                 summary = self._act(request, request.command, outcomes, notes)
             else:
-                summary = self._change_bundle(request, rate_hz, notes)
+                summary = self._change_bundle(request, rate_hz, outcomes, notes)
             answer = Answer(accepted=True, summary=summary)
         except StoreError:
             raise
@@ -124,7 +124,9 @@ class Desk:
         notes.append(remember)
         return [each.summary for each in outcome.messages if isinstance(each, Event)][-1]
 
-    def _change_bundle(self, request: Request, rate_hz: float | None, notes: list[Note]) -> str:
+    def _change_bundle(
+        self, request: Request, rate_hz: float | None, outcomes: list[Outcome], notes: list[Note]
+    ) -> str:
         config = self._monitor.config
         with self._store.reading() as db:
             installed = read_installed(db)
@@ -141,7 +143,7 @@ class Desk:
         models = running_models(config, self._store.folder, installed)
         if rate_hz:
             try_models(models, rate_hz, config.capture.measure_s)
-        self._monitor.models = models
+        outcomes += self._monitor.use(models, time.time(), None if new else change.id)
         notes.append(
             lambda db: write_meta(db, "bundles", [each.model_dump() for each in installed])
         )

@@ -13,6 +13,7 @@ from hi_edge.commands import MAX_COMMAND_BYTES, parse_command
 from hi_edge.config.settings import Config
 from hi_edge.errors import EdgeError
 from hi_edge.judging.monitor import Monitor
+from hi_edge.judging.operation import plausible_rpm, plausible_state
 from hi_edge.live.desk import Desk, Request
 from hi_edge.messages import TOPIC_ROOT, Reply, utc
 from hi_edge.mqtt.connection import Message
@@ -22,7 +23,6 @@ from hi_edge.store.writer import Store
 
 _log = logging.getLogger(__name__)
 _MAX_STATE_CHARACTERS = 64
-_MAX_RPM = 1e6
 _KEEP_S = 5.0  # a speed may change many times a second
 _PATIENCE_S = 60.0
 
@@ -128,7 +128,7 @@ def parse_rpm(payload: bytes) -> float | None:
     value = _value(payload, "rpm")
     with suppress(ValueError, OverflowError):
         if isinstance(value, str | int | float) and not isinstance(value, bool):
-            return float(value) if math.fabs(float(value)) <= _MAX_RPM else None
+            return plausible_rpm(float(value))
     return None
 
 
@@ -138,7 +138,8 @@ def parse_state(payload: bytes) -> str | None:
     if not isinstance(value, str | int | float):
         return None
     text = value.strip() if isinstance(value, str) else json.dumps(value)
-    return text if text.isprintable() and 0 < len(text) <= _MAX_STATE_CHARACTERS else None
+    readable = text.isprintable() and 0 < len(text) <= _MAX_STATE_CHARACTERS
+    return plausible_state(text) if readable else None
 
 
 PARSERS = {"rpm": parse_rpm, "state": parse_state}

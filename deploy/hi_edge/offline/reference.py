@@ -12,13 +12,14 @@ from hi_daq.folders import reordered
 from hi_edge.config.plant import LEAST_MEASUREMENTS, Learning
 from hi_edge.config.settings import Config
 from hi_edge.errors import EdgeError
-from hi_edge.judging.learning import freeze
+from hi_edge.judging.learning import frozen
 from hi_edge.judging.monitor import Monitor
 from hi_edge.judging.point import PointState
 from hi_edge.offline.workers import Workers
 from hi_inference.models import Models
 
 _SHORTEST_MEASURE_S = 0.1
+_MOST_OF_IT = 0.6  # a rise that fills this much of a short recording has lasted
 
 
 def open_reference(
@@ -76,7 +77,7 @@ def learn_reference(archive: Archive, config: Config, models: Models) -> dict[st
             monitor.judge(measurement, analyses)
     states = {}
     for point, state in monitor.states.items():
-        usable = sum(progress.learned for progress in state.progress.values())
+        usable = state.baseline.lessons
         if usable < LEAST_MEASUREMENTS:
             archive.notes.append(
                 f"The baseline gives {point} only {usable} usable measurements, and learning "
@@ -84,6 +85,19 @@ def learn_reference(archive: Archive, config: Config, models: Models) -> dict[st
                 "or a shorter --measure."
             )
             continue
-        regimes = {n: freeze(regime, models.health) for n, regime in state.regimes.items()}
-        states[point] = PointState(regimes=regimes, progress=state.progress)
+        if state.wear:
+            archive.notes.append(
+                f"Something strikes at {point} in the baseline already, so that is not taken for "
+                "health. Pass a --baseline of a sound bearing."
+            )
+        states[point] = PointState(baseline=frozen(state).model_copy(update={"taught_s": 0}))
     return states
+
+
+def monitor_by_reference(
+    reference: Archive, config: Config, models: Models, span_s: float
+) -> Monitor:
+    """A monitor that has learned the reference, for a recording that lasts `span_s`."""
+    states = learn_reference(reference, config, models)
+    rules = never_learned(config, config.learning.run_in)
+    return Monitor(rules, models, states, replay=True, patience_s=_MOST_OF_IT * span_s)

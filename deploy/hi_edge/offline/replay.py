@@ -13,7 +13,7 @@ from hi_daq.archive import Archive
 from hi_edge.config.settings import Config
 from hi_edge.judging.monitor import Monitor
 from hi_edge.messages import Payload, Status, utc
-from hi_edge.offline.reference import learn_reference, never_learned
+from hi_edge.offline.reference import monitor_by_reference
 from hi_edge.offline.summary import Summary, event_line
 from hi_edge.offline.workers import Workers
 from hi_inference.errors import InferenceError
@@ -53,9 +53,7 @@ def replay(
     with ExitStack() as stack:
         stack.callback(_print_notes, errors, [archive, *filter(None, [reference])])
         if reference:
-            states = learn_reference(reference, config, models)
-            rules = never_learned(config, config.learning.run_in)
-            monitor = Monitor(rules, models, states, replay=True)
+            monitor = monitor_by_reference(reference, config, models, archive.span_s)
         else:
             monitor = Monitor(config, models, replay=True)
         workers = stack.enter_context(closing(Workers(monitor.analyse)))

@@ -7,7 +7,7 @@ from typing import get_args
 from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector
 
-from hi_edge.messages import FAULT_KINDS, Alarm, Level, Reading, State
+from hi_edge.messages import EPISODE_KINDS, Alarm, Level, Reading, State
 from hi_edge.plant.vitals import Checkup
 
 _Samples = Iterable[tuple[dict[str, str], float | None]]
@@ -89,7 +89,7 @@ class NodeMetrics(Collector):
         standing = (
             ({"point": a.point, "kind": kind}, sum(each.kind == kind for each in a.standing))
             for a in alarms
-            for kind in (*FAULT_KINDS, "sensor_fault")
+            for kind in EPISODE_KINDS
         )
         yield self._family("standing_episodes", "Episodes raised and not cleared.", standing)
 

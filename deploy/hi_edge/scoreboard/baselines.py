@@ -55,7 +55,9 @@ def with_baseline(entry: Entry, entries: Sequence[Entry]) -> Entry:
     elif lender and measure_s is None and _lone(entry):
         baseline = opened(archive.files[0].duration_s / archive.most_measurements)
     name = lender.case.name if lender else row.text("baseline")
-    case = replace(case, measurements=archive.measurements, baseline=baseline)
+    case = replace(
+        case, measurements=archive.measurements, baseline=baseline, span_s=archive.span_s
+    )
     return Entry(row, case, archive, name)
 
 

@@ -30,6 +30,7 @@ class Case:
         defect: The damaged part.
         sensor_fault: Whether the sensor really fails, so that saying so is no false episode.
         baseline: A healthy recording to learn from, in place of the case's own start.
+        span_s: How long it lasts. Against a `baseline`, a short one cannot wait long for a rise.
         rpm, bearing, run_in, learn: As the options of a replay. None is the default.
     """
 
@@ -42,6 +43,7 @@ class Case:
     defect: str | None = None
     sensor_fault: bool = False
     baseline: Archive | None = None
+    span_s: float = math.inf
     rpm: float | None = None
     bearing: str | None = None
     run_in: str | None = None

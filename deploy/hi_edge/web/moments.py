@@ -8,7 +8,7 @@ import numpy as np
 from hi_daq.files import open_file
 from hi_daq.source import Samples
 from hi_edge.clips.shelf import Clip, Shelf
-from hi_edge.judging.point import Normal
+from hi_inference.baseline import OperatingState
 from hi_inference.bearings import Orders
 from hi_inference.diagnosis import diagnose, envelope_plot
 from hi_inference.groups import fingerprint, fingerprint_edges_hz
@@ -25,10 +25,10 @@ class Moment:
     samples: Samples
     rate_hz: float
     rpm: float | None
-    normal: Normal | None
+    normal: OperatingState | None
 
 
-def moment_of(shelf: Shelf, clip: Clip, normal: Normal | None) -> Moment:
+def moment_of(shelf: Shelf, clip: Clip, normal: OperatingState | None) -> Moment:
     """The measurement of a clip that named a part, or else that raised its first event."""
     named = [trigger for trigger in clip.triggers if trigger.kind == "defect"]
     at_s = next((trigger.at_s for trigger in (*named, *clip.triggers)), clip.duration_s)

@@ -6,7 +6,8 @@ from hi_daq.files import open_file
 from hi_daq.source import Samples
 from hi_edge.clips.listening import heard, playable, tunings_hz
 from hi_edge.clips.shelf import Clip, Shelf
-from hi_edge.judging.point import Normal, PointState
+from hi_edge.judging.point import PointState
+from hi_inference.baseline import OperatingState
 from hi_inference.groups import fingerprint_edges_hz
 
 AUDIBLE = 0
@@ -31,7 +32,7 @@ def _heard(shelf: Shelf, clip: Clip, tune_hz: int, most_s: float) -> tuple[Sampl
     return heard((block.samples[0] for block in blocks), clip.rate_hz, tune_hz)
 
 
-def best_tuning_hz(state: PointState, normal: Normal | None, rate_hz: float) -> int:
+def best_tuning_hz(state: PointState, normal: OperatingState | None, rate_hz: float) -> int:
     """Where the standing fault has risen most; with none, ultrasound if the rate carries it."""
     hz: float = _USUAL_TUNING_HZ
     if normal and state.faulty and state.pattern_db is not None:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hi_daq.duration import format_duration
+from hi_edge.judging.announcements import alarm_level, told
 from hi_edge.judging.point import Episode, PointState
-from hi_edge.messages import FAULT_KINDS, Kind, Reading, utc
+from hi_edge.messages import FAULT_KINDS, Reading, utc
 from hi_inference.diagnosis import PARTS
 from hi_inference.verdicts import HEALTHY
 
@@ -67,9 +68,7 @@ def standing(
     if state.faulty:
         return _faulty(point, state, _heard_point(point, states))
     if state.standing:
-        advice = "The bearing is not being watched until this is put right."
-        summary = state.standing[0].summary
-        return Standing(point, "sensor", "Sensor fault", summary, advice, state.standing)
+        return Standing(point, "sensor", "Sensor fault", *told(state.standing), state.standing)
     if reading is None:
         return Standing(point, "silent", "No data", "No measurement has arrived yet.")
     if reading.state == "sensor_fault":
@@ -100,28 +99,11 @@ def _heard_point(point: str, states: Mapping[str, PointState]) -> str | None:
 
 
 def _faulty(point: str, state: PointState, hears: str | None) -> Standing:
-    def subjects(kind: Kind) -> list[str]:
-        return [episode.subject for episode in state.standing if episode.kind == kind]
-
-    parts, names = subjects("defect"), subjects("known_fault")
-    damaged = " and the ".join(map(_words, parts)).replace(" and ", ", ", max(0, len(parts) - 2))
-    found = [f"Damage to the {damaged}."] if parts else []
-    found += [f"Known fault: {', '.join(names)}."] if names else []
-    worn, danger = subjects("initial_fault"), subjects("severe_fault")
-    plain = "Advanced wear." if danger else "Wear has begun." if worn else "An unknown pattern."
-    finding = " ".join(found) or plain
+    finding, advice = told(state.standing)
     if hears:
         finding = f"Probably hears the fault at {hears}, on the same machine."
         advice = f"Inspect {hears} first, and look here again once it is repaired."
-    elif danger:
-        advice = "Inspect the bearing now, and replace it at the first chance."
-    elif parts:
-        advice = "Plan to replace the bearing, and watch the severity until then."
-    elif names:
-        advice = "Check the machine for this fault."
-    else:
-        advice = "Listen to the clip, check the lubrication, and inspect at the next stop."
-    tone: Tone = "danger" if danger else "warning"
+    tone: Tone = "danger" if alarm_level(state) == "danger" else "warning"
     return Standing(point, tone, tone.title(), finding, advice, state.standing, hears)
 
 
@@ -199,15 +181,15 @@ def _date(time: float) -> str:
 def _story(point: Standing) -> str:
     episodes = sorted(point.episodes, key=lambda episode: episode.since)
     first = next((each for each in episodes if each.kind in FAULT_KINDS), episodes[0])
-    told = [f"It began {when(first.since)}."]
+    story = [f"It began {when(first.since)}."]
     for episode in episodes:
         after_s = episode.since - first.since
         later = f"after {span(after_s)}" if after_s > 0 else "at once"
         if episode.kind == "defect" and after_s > 0 and not point.hears:
-            told.append(f"The {_words(episode.subject)} showed {later}.")
+            story.append(f"The {_words(episode.subject)} showed {later}.")
         elif episode.kind == "severe_fault":
-            told.append(f"It reached the danger level {later}.")
-    return " ".join(told)
+            story.append(f"It reached the danger level {later}.")
+    return " ".join(story)
 
 
 def _listed(points: Sequence[Standing]) -> str:

@@ -139,7 +139,7 @@ class Views:
         present = self._present[name]
         moment = present.moment
         if clip:
-            normals = (regime.normal for regime in present.state.regimes.values())
+            normals = (each for baseline in present.state.baselines for each in baseline.known)
             normal = next((each for each in normals if baseline_key(each) == clip.baseline), None)
             moment = moment_of(self.shelf, clip, normal)
         return close_up(moment, self.points[name].defect_orders())

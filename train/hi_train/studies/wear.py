@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from hi_inference.bundle import read_bundle
-from hi_inference.models import SHIPPED_BUNDLE, open_model
+from hi_inference.bundle import SHIPPED_BUNDLE, read_bundle
+from hi_inference.models import open_model
 from hi_inference.paper_health import WINDOW, centred_windows
 from hi_inference.record import Floats
 from hi_inference.verdicts import Trend

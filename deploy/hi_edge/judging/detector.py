@@ -1,0 +1,103 @@
+"""What a detector is. Each kind of episode in the contract has one, in `detectors/KIND.py`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from hi_edge.config.plant import Alarms, Point
+from hi_edge.judging.analysis import Analysis
+from hi_edge.judging.assessment import Assessment
+from hi_edge.judging.point import Episode, PointState
+from hi_edge.messages import EPISODE_KINDS, Kind, Level
+from hi_inference.models import Models
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What detectors go by. `friction_s` is how long a rise must last to be friction."""
+
+    state: PointState
+    analysis: Analysis
+    assessment: Assessment
+    rules: Alarms
+    models: Models
+    friction_s: float
+
+    @property
+    def well(self) -> bool:
+        """Whether the measurement is evidence of health, as far as wear goes."""
+        wear, normal = self.assessment.wear, self.assessment.normal
+        if self.assessment.called_normal:
+            return True
+        fits = normal is None or normal.fits(self.analysis.evidence)
+        return wear is not None and 1 - wear.worst > self.rules.clear_above_hi and fits
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that is wrong.
+
+    Attributes:
+        subject: Tells apart the episodes of one kind.
+        cause: A change of it, like a rise of `grade_db`, updates a standing episode.
+        bundle: The id of the bundle that found it, if one did.
+        doubt: How many measurements it takes beyond the configured number.
+        lasts_s: For what the surroundings do too: how long it must last, without going away.
+    """
+
+    subject: str
+    summary: str
+    evidence: dict[str, Any] = field(default_factory=dict)
+    cause: str | None = None
+    grade_db: float | None = None
+    bundle: str | None = None
+    doubt: int = 0
+    lasts_s: float = 0
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A measurement could show the fault. A detector gives None where it could not.
+
+    Attributes:
+        found: What is present. Any other subject is absent.
+        calm: Whether it is evidence of health. A fault that has changed into another is not.
+        only: The subjects that it speaks of, if not all.
+    """
+
+    found: Finding | None = None
+    calm: bool = False
+    only: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Detector:
+    """All that is particular to one kind of episode.
+
+    Attributes:
+        tell: The finding and the advice for a technician, from the kind's standing episodes.
+        rank: Of all that stands, the highest is told.
+        subject_field: The field of its events that holds the subject.
+        withdrawn: Whether an episode can no longer be judged, with these settings and models.
+        heals: Whether it is over as soon as it stays away, at whatever operation.
+        wavers: Whether findings of different subjects count towards one episode.
+        adds_detail: Whether it only says more of an alarm that stands, and so is no new alarm.
+    """
+
+    detect: Callable[[Facts], Verdict | None]
+    tell: Callable[[Sequence[Episode]], tuple[str, str]]
+    rank: int
+    level: Level = "warning"
+    subject_field: str | None = None
+    withdrawn: Callable[[Episode, PointState, Point, Models], bool] = lambda *_: False
+    heals: bool = False
+    wavers: bool = True
+    adds_detail: bool = False
+
+
+@cache
+def detectors() -> dict[Kind, Detector]:
+    modules = {kind: f"hi_edge.judging.detectors.{kind}" for kind in EPISODE_KINDS}
+    return {kind: import_module(module).DETECTOR for kind, module in modules.items()}

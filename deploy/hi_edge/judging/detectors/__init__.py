@@ -1,0 +1,1 @@
+"""One file for each kind of episode, named as in the contract."""

@@ -1,0 +1,29 @@
+"""Danger: wear that has lifted the signal far above its baseline."""
+
+from collections.abc import Sequence
+
+from hi_edge.judging.detector import Detector, Facts, Finding, Verdict
+from hi_edge.judging.detectors.initial_fault import DOUBT
+from hi_edge.judging.point import Episode
+
+
+def _detect(facts: Facts) -> Verdict | None:
+    assessment, rules = facts.assessment, facts.rules
+    if not (assessment.wear and assessment.health):
+        return None
+    severity_db = assessment.wear.severity_db
+    if not assessment.worn or assessment.called_normal:
+        return Verdict(calm=facts.well)
+    if severity_db < rules.danger_db:
+        return Verdict(calm=severity_db < rules.danger_db - rules.hysteresis_db)
+    summary = f"The signal is over {rules.danger_db:g} dB above its baseline. Inspect it now."
+    if facts.state.wear and facts.state.wear.cause == "friction":
+        summary += " If it was learned at a standstill, or with another gain or unit, relearn."
+    return Verdict(Finding("", summary, bundle=facts.models.health.bundle.id, doubt=DOUBT))
+
+
+def _tell(episodes: Sequence[Episode]) -> tuple[str, str]:
+    return "Advanced wear.", "Inspect the bearing now, and replace it at the first chance."
+
+
+DETECTOR = Detector(_detect, _tell, rank=3, level="danger")

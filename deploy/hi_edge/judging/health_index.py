@@ -1,0 +1,62 @@
+"""The published HI and severity: the latest measurements' own verdicts, smoothed for people."""
+
+from dataclasses import dataclass
+from statistics import median_low
+
+from hi_edge.judging.operation import Operation
+from hi_edge.judging.places import could_show
+from hi_edge.judging.point import Place, PointState, Trend
+from hi_inference.remaining_life import extend_curve
+from hi_inference.verdicts import HealthModel, Wear
+
+RECENT = 5
+"""The measurements whose median is published."""
+
+_ANY_SIGN = 0.1
+
+
+@dataclass(frozen=True)
+class Health:
+    """A bearing's health.
+
+    Attributes:
+        hi: 1 is healthy and 0 faulty.
+        impacts: The sign of impacts, from 0 to 1.
+        severity: The rise over the baseline in dB. It goes on after the HI has reached 0.
+        remaining_s: The least and most remaining life, or None where there are no grounds.
+    """
+
+    hi: float
+    impacts: float
+    severity: float
+    remaining_s: tuple[float, float] | None
+
+
+def smoothed(
+    state: PointState,
+    wear: Wear,
+    place: Place,
+    operation: Operation,
+    model: HealthModel,
+    step_s: float,
+    lasted: bool,
+) -> tuple[PointState, Health]:
+    """Friction counts once it has `lasted`. Wear does not heal where it could not be heard."""
+    trend, running_s = state.trend, state.life.running_s
+    row, recent = (wear.worst if lasted else wear.own, wear.impacts, wear.severity_db), trend.recent
+    unheard = state.wear and not could_show(state.wear.place, place, operation)
+    if not (unheard and recent and row[0] < 1 - _ANY_SIGN and row[0] < recent[-1][0]):
+        recent = (*recent, row)[-RECENT:]
+    worn, impacts, severity = map(median_low, zip(*recent, strict=True))
+    curve, remaining_s = trend.curve, None
+    # Wear that was there from the first measurement has no known pace, and so gets no curve.
+    if len(curve) or wear.worst < _ANY_SIGN:
+        curve = extend_curve(curve, running_s, severity)
+    if state.wear and model.lives:
+        remaining_s = model.lives.remaining_s(curve, running_s, severity)
+    risen_s = trend.risen_s + step_s if wear.friction > _ANY_SIGN else 0
+    fields = {
+        "trend": Trend(recent=recent, risen_s=risen_s, curve=curve),
+        "life": state.life.with_hi(1 - worn),
+    }
+    return state.model_copy(update=fields), Health(1 - worn, impacts, severity, remaining_s)

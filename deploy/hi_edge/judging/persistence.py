@@ -1,0 +1,132 @@
+"""Whether a finding has lasted: the only counting between a measurement and an alarm.
+
+It knows no kind by name, and counts only measurements that could have shown the fault.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hi_edge.config.plant import Alarms
+from hi_edge.judging.detector import Detector, Finding, Verdict
+from hi_edge.judging.operation import Operation
+from hi_edge.judging.places import could_show, in_state_of
+from hi_edge.judging.point import Episode, Place
+from hi_edge.messages import Kind, Phase
+
+MAX_STANDING_OF_A_KIND = 8
+UPDATE_STEP_DB = 6
+
+_LONGEST_RECOVERY = 10  # times `clear_after`
+_LEAK = 0.1  # of its own pace, so that what came with the surroundings goes with them
+_WHOLE = 1 - 1e-9
+
+
+@dataclass(frozen=True)
+class Moment:
+    """When and where a measurement was taken.
+
+    Attributes:
+        step_s: The time that it stands for.
+        wait_s: How long any finding must last.
+        friction_s: How long a passing one must.
+    """
+
+    time: float
+    step_s: float
+    rules: Alarms
+    wait_s: float = 0
+    friction_s: float = 0
+    place: Place | None = None
+    operation: Operation = Operation()  # noqa: RUF009 (it is frozen)
+
+    def share(self, doubt: int = 0, lasts_s: float = 0) -> float:
+        """How far this measurement takes a finding towards being raised."""
+        wait_s = max(self.wait_s, self.rules.on_delay, lasts_s)
+        by_time = self.step_s / (self.step_s + wait_s)
+        return min(1 / (self.rules.raise_after + doubt), by_time)
+
+
+@dataclass(frozen=True)
+class Change:
+    """An episode that needs an event. A newly raised one has no id yet."""
+
+    phase: Phase
+    episode: Episode
+    finding: Finding | None = None
+
+
+def advance(
+    kind: Kind, detector: Detector, episodes: Sequence[Episode], verdict: Verdict, now: Moment
+) -> list[Episode | Change]:
+    """Count one more measurement for the episodes of a kind: each that goes on, or its change."""
+    found, standing = verdict.found, sum(episode.id is not None for episode in episodes)
+    episodes = list(episodes)
+    if found and all(episode.subject != found.subject for episode in episodes):
+        if episodes and not standing and detector.wavers:
+            episodes[0] = episodes[0].model_copy(update={"subject": found.subject})
+        elif standing < MAX_STANDING_OF_A_KIND:
+            episodes.append(Episode(kind=kind, subject=found.subject, since=now.time, summary=""))
+    following: list[Episode | Change | None] = []
+    for episode in episodes:
+        if found and found.subject == episode.subject:
+            following.append(_seen(episode, found, detector, now))
+        elif verdict.only is not None and episode.subject not in verdict.only:
+            following.append(episode)
+        elif episode.id:
+            following.append(_missed(episode, verdict, detector, now))
+        else:
+            following.append(_refuted(episode, now))
+    return [step for step in following if step]
+
+
+def _seen(episode: Episode, found: Finding, detector: Detector, now: Moment) -> Episode | Change:
+    place, best = None if detector.heals else now.place, episode.place
+    if place and found.lasts_s:
+        place = place.model_copy(update={"background_db": None})  # the rise may be in every band
+    if episode.id and best and place and best.state is not None and best.level_db > place.level_db:
+        place = best
+    fields = {
+        "summary": found.summary,
+        "cause": found.cause,
+        "place": place,
+        "bundle": episode.bundle or found.bundle,
+        "progress": min(1, episode.progress + now.share(found.doubt, found.lasts_s)),
+        "passing": found.lasts_s > 0,
+        "seen": episode.seen + 1,
+        "calm": 0,
+        "calm_s": 0,
+    }
+    worse = (found.grade_db or 0) >= (episode.told_db or 0) + UPDATE_STEP_DB
+    news = worse or episode.cause not in (None, found.cause)
+    episode = episode.model_copy(update=fields)
+    if not (news if episode.id else episode.progress >= _WHOLE):
+        return episode
+    told_db = episode.told_db if found.grade_db is None else found.grade_db
+    told = episode.model_copy(update={"told_db": told_db})
+    return Change("updated" if episode.id else "raised", told, found)
+
+
+def _refuted(episode: Episode, now: Moment) -> Episode | None:
+    """A finding that is not raised yet loses what it had gained, a measurement at a time."""
+    if in_state_of(episode.place, now.place):
+        lost = now.share()
+    else:
+        lost = episode.passing * _LEAK * now.share(lasts_s=now.friction_s)
+    progress = episode.progress - lost
+    return episode.model_copy(update={"progress": progress}) if progress > 1 - _WHOLE else None
+
+
+def _missed(
+    episode: Episode, verdict: Verdict, detector: Detector, now: Moment
+) -> Episode | Change:
+    if not could_show(episode.place, now.place, now.operation):
+        return episode
+    if not verdict.calm:
+        return episode.model_copy(update={"calm": 0, "calm_s": 0})
+    rules = now.rules
+    calm = {"calm": episode.calm + 1, "calm_s": episode.calm_s + now.step_s}
+    episode = episode.model_copy(update=calm)
+    # Damage is often rolled smooth for a while: the longer it showed, the longer we wait.
+    needed = max(rules.clear_after, min(episode.seen, _LONGEST_RECOVERY * rules.clear_after))
+    over = episode.calm >= (rules.raise_after if detector.heals else needed)
+    return Change("cleared", episode) if over and episode.calm_s >= rules.off_delay else episode

@@ -1,0 +1,40 @@
+"""Where a fault was heard, and whether another measurement could have shown it."""
+
+import numpy as np
+
+from hi_edge.judging.analysis import Analysis
+from hi_edge.judging.operation import Operation
+from hi_edge.judging.point import Place
+from hi_inference.baseline import OperatingState
+from hi_inference.evidence import LEVELS
+
+_SAME_BACKGROUND_DB = 3
+
+
+def place_of(analysis: Analysis, normal: OperatingState | None) -> Place:
+    """A fault leaves some bands alone, and those tell the load."""
+    evidence, operation = analysis.evidence, analysis.operation
+    rise_db = np.sort(evidence.bands_db - normal.healthy_db)[LEVELS // 10] if normal else None
+    return Place(
+        state=normal.number if normal else None,
+        background_db=rise_db,
+        level_db=evidence.level_db,
+        rpm=operation.rpm,
+        label=operation.state,
+    )
+
+
+def in_state_of(seen: Place | None, now: Place | None) -> bool:
+    """Whether the machine is nearest to the same operating state as then."""
+    return seen is None or (now is not None and seen.state in (None, now.state))
+
+
+def could_show(seen: Place | None, now: Place | None, operation: Operation) -> bool:
+    """Whether the machine is doing what it did then, as far as any source can tell."""
+    if seen is None or now is None or not in_state_of(seen, now):
+        return seen is None
+    if operation.differs_from(seen.rpm, seen.label):
+        return False
+    if seen.background_db is None or now.background_db is None:
+        return True
+    return abs(now.background_db - seen.background_db) <= _SAME_BACKGROUND_DB

@@ -1,0 +1,97 @@
+"""Whether a measurement can be believed: every decision on stops and sensors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hi_edge.config.plant import Point
+from hi_edge.judging.analysis import Analysis
+from hi_edge.judging.point import Loudness, PointState
+from hi_inference.condition import QUIET_DB, condition
+from hi_inference.diagnosis import PARTS
+from hi_inference.evidence import LEVELS
+
+OK, STOPPED = "ok", "stopped"
+
+_NEAR_DB = 6  # a level within this of the running machine's is of the running machine
+_BOTTOM, _TOP = slice(LEVELS // 16), slice(LEVELS // 2, None)
+
+
+def loudness(state: PointState) -> Loudness | None:
+    """How loud the machine runs, by this baseline or, until that is ready, by what came before."""
+    baseline, usual = state.baseline, state.baseline.usual
+    if usual is None or not baseline.ready:
+        return state.former or (Loudness(usual_db=usual.level_db) if usual else None)
+    levels_db = [each.level_db for each in baseline.known]
+    heard_db = [each.place.level_db for each in state.standing if each.place]
+    return Loudness(
+        usual_db=usual.level_db, least_db=min(levels_db + heard_db), most_db=max(levels_db)
+    )
+
+
+def validity(
+    state: PointState, analysis: Analysis, point: Point, *, worn: bool, struck: bool
+) -> str:
+    """`OK`, `STOPPED`, or the cause of a sensor fault.
+
+    Args:
+        worn: Whether the bearing's health was already falling.
+        struck: Whether the health model hears a defect's impacts, which only a turning one gives.
+    """
+    operation, level_db, known = analysis.operation, analysis.traits.level_db, loudness(state)
+    if operation.running is False:
+        # A stale speed of 0 must not hide a fault that no alarm tells of yet.
+        loud = known and level_db > known.most_db + _NEAR_DB
+        return "speed_in_doubt" if loud and not state.faulty else STOPPED
+    usual = state.baseline.usual
+    slower_db = min(0, operation.gain_db(usual)) if usual else 0
+    found: str = condition(
+        analysis.traits,
+        running_level_db=known.usual_db + slower_db if known else None,
+        worn=worn,
+        stopped_below_db=point.stopped_below_db,
+    )
+    if found == "clipping" and analysis.diagnosis and analysis.diagnosis.defect in PARTS:
+        return OK  # too much gain makes no defect's lines
+    # The level is only a guess at a stop. An owner's limit, or a class that fits, is better.
+    if point.stopped_below_db is None and analysis.verdict and analysis.verdict.running:
+        return OK if found == STOPPED else found
+    if found == OK and _is_muffled(state, analysis):
+        return "muffled"
+    if found == OK and known and level_db < known.least_db + slower_db - QUIET_DB:
+        explained = point.stopped_below_db is not None or operation.is_new(state.baseline.known)
+        if state.faulty:  # wear never makes a bearing quieter than it was when healthy
+            return "too_quiet"
+        if not (struck or (explained and state.baseline.ready)):
+            found = STOPPED
+    return "no_signal" if found == STOPPED and operation.running else found
+
+
+def lost_sensors(
+    points: Sequence[tuple[Point, PointState, Analysis, str]], clear_above_hi: float
+) -> list[str]:
+    """The validity of one machine's points: one that seems stopped beside one that runs is not."""
+
+    def plainly_runs(state: PointState, analysis: Analysis, found: str) -> bool:
+        # A worn bearing stays loud while the machine coasts down, and so is no witness.
+        well = found == OK and (state.life.hi or 0) > clear_above_hi and not state.faulty
+        known = state.baseline.known
+        loudest_db = max((each.level_db for each in known), default=np.inf)
+        return well and analysis.traits.level_db > loudest_db - _NEAR_DB / 2
+
+    running = any(plainly_runs(*rest) for _, *rest in points)  # type: ignore[arg-type]
+    return [
+        "no_signal" if running and found == STOPPED and point.stopped_below_db is None else found
+        for point, _, _, found in points
+    ]
+
+
+def _is_muffled(state: PointState, analysis: Analysis) -> bool:
+    """Whether the top of the spectrum is gone while the bottom is there, as on a loose mount."""
+    if not (known := state.baseline.known):
+        return False
+    change_db = analysis.evidence.bands_db - np.min([each.healthy_db for each in known], axis=0)
+    top_db = np.sort(change_db[_TOP])[len(change_db[_TOP]) // 2]
+    # A neighbour that falls silent takes some of the top too, but not from under a standing alarm.
+    lost_db = QUIET_DB if state.faulty else 2 * QUIET_DB
+    return bool(top_db < -lost_db and change_db[_BOTTOM].mean() > max(-_NEAR_DB, top_db + QUIET_DB))

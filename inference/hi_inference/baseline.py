@@ -1,0 +1,221 @@
+"""A point's memory of healthy signal, with one entry for each operating state that it has heard.
+
+One rule tells operation from wear: what changes within minutes and then holds is another state,
+and what creeps is the same state, growing worse. So each state keeps two spectra. `recent_db`
+follows the machine, and is what a measurement is matched with. `healthy_db` never goes up.
+"""
+
+import math
+from typing import Self
+
+import numpy as np
+
+from hi_inference.bands import BANDS, smoother
+from hi_inference.evidence import CELLS, LEVELS, Evidence, cells
+from hi_inference.record import Array, Floats, Record
+
+MAX_STATES = 24
+LEAST_MEMBERS = 5
+"""Fewer measurements than this are strays, and say nothing of how a state varies."""
+
+_SAME_DB = (1.5, 3.0)  # how near their state half of the cells lie, and nine in ten
+_FULL_MEMBERS = 20
+_STEADY_S = 600.0  # heard for this long, a new state counts
+_SHAPE_S, _GAIN_S = 60.0, 1800.0  # a ramp of speed or load must leave `recent_db` behind
+_LESSON_S = 10.0  # a frozen baseline changes, and so is stored, no more often than this
+_EMPTY_DB = 18.0  # a band this far under the median would rise with the faintest hiss
+
+
+class OperatingState(Record):
+    """The healthy signal at one speed and load.
+
+    Attributes:
+        number: The measurement in which it was first heard, which names it.
+        known: Whether it has held for long enough to judge by. It then stops learning.
+        scatter_db: The mean deviation of each cell from its mean, shape (CELLS,).
+        features: The mean of the evidence's features, with their mean `deviations`. None where a
+            stored baseline did not measure them, until healthy measurements have.
+        rpm: The speed that was reported with all of its members, if any. So is `label`.
+    """
+
+    number: int
+    known: bool = False
+    members: int = 0
+    heard_s: float = 0
+    level_db: float
+    duration_s: float
+    healthy_db: Array
+    recent_db: Array
+    scatter_db: Array
+    features: Array | None = None
+    deviations: Array | None = None
+    rpm: float | None = None
+    label: str | None = None
+
+    @property
+    def bands_db(self) -> Floats:
+        """The healthy fingerprint."""
+        return self.healthy_db[:BANDS]
+
+    @property
+    def spectra_db(self) -> Floats:
+        return np.array([self.recent_db, self.healthy_db])
+
+    @property
+    def floor_db(self) -> float:
+        return float(np.sort(self.healthy_db)[LEVELS // 2]) - _EMPTY_DB
+
+    def rise_db(self, bands_db: Floats) -> Floats:
+        """The outline of the rise over this state, as learned or as it has settled since."""
+        settled_db = np.minimum(self.healthy_db, self.recent_db).clip(min=self.floor_db)
+        return np.asarray(smoother(LEVELS) @ (bands_db - settled_db))
+
+    def fits(self, evidence: Evidence) -> bool:
+        """Whether a measurement is of this state, as it is now or as it was when healthy."""
+        apart_db = np.sort(np.abs(cells(evidence.bands_db - self.spectra_db)))
+        return bool((apart_db[:, [CELLS // 2, CELLS * 9 // 10]] <= _SAME_DB).all(axis=1).any())
+
+    def joined_by(self, evidence: Evidence) -> Self:
+        """With one more member in its means and deviations."""
+        share = 1 / (self.members + 1)
+        change_db = evidence.bands_db - self.healthy_db
+        healthy_db = self.healthy_db + share * change_db
+        fields = {
+            "level_db": self.level_db + share * (evidence.level_db - self.level_db),
+            "healthy_db": healthy_db,
+            "recent_db": healthy_db,
+            "scatter_db": self.scatter_db + share * (np.abs(cells(change_db)) - self.scatter_db),
+        }
+        return self._with_features(evidence).model_copy(update=fields)
+
+    def followed_to(self, evidence: Evidence, step_s: float) -> Self:
+        """After one more healthy measurement. Only a fall of every band lowers `healthy_db`."""
+        change_db = evidence.bands_db - self.recent_db
+        gain_db = np.sort(change_db)[LEVELS // 2]
+        shape, gain = (min(step_s / span_s, 1 / LEAST_MEMBERS) for span_s in (_SHAPE_S, _GAIN_S))
+        recent_db = self.recent_db + shape * (change_db - gain_db) + gain * gain_db
+        settled_db = min(0, (smoother(LEVELS) @ (recent_db - self.healthy_db)).max())
+        state = self if self.members >= _FULL_MEMBERS else self._with_features(evidence)
+        return state.model_copy(
+            update={"recent_db": recent_db, "healthy_db": self.healthy_db + gain * settled_db}
+        )
+
+    def _with_features(self, evidence: Evidence) -> Self:
+        share = 1 / (self.members + 1)
+        mean = evidence.features if self.features is None else self.features
+        change = evidence.features - mean
+        deviations = np.abs(change) if self.deviations is None else self.deviations
+        return self.model_copy(
+            update={
+                "members": self.members + 1,
+                "features": mean + share * change,
+                "deviations": deviations + share * (np.abs(change) - deviations),
+            }
+        )
+
+
+def new_state(
+    number: int, evidence: Evidence, rpm: float | None = None, label: str | None = None
+) -> OperatingState:
+    """A state with no member yet."""
+    return OperatingState(
+        number=number,
+        level_db=evidence.level_db,
+        duration_s=evidence.duration_s,
+        healthy_db=evidence.bands_db,
+        recent_db=evidence.bands_db,
+        scatter_db=np.zeros(CELLS, np.float32),
+        rpm=rpm,
+        label=label,
+    )
+
+
+class Baseline(Record):
+    """Every state of one bearing under one setup.
+
+    Attributes:
+        lessons: The measurements that it was learned from, over `learned_s` seconds.
+        ready: Whether learning is over. A state then joins only by being steady and healthy.
+        taught_s: The bearing's running time at the latest lesson.
+        worn_db: The severity that the bearing already had while it was learned, if it was worn.
+    """
+
+    states: tuple[OperatingState, ...] = ()
+    lessons: int = 0
+    learned_s: float = 0
+    ready: bool = False
+    taught_s: float = 0
+    worn_db: float | None = None
+
+    @property
+    def known(self) -> list[OperatingState]:
+        return [state for state in self.states if state.known]
+
+    @property
+    def usual(self) -> OperatingState | None:
+        """The state that is heard most, once any is more than a stray."""
+        states = self.known or [each for each in self.states if each.members >= LEAST_MEMBERS]
+        return max(states, key=lambda state: (state.heard_s, state.members), default=None)
+
+    def nearest(self, evidence: Evidence) -> OperatingState | None:
+        """The known state that a measurement is judged by."""
+        return _nearest(self.known, evidence)
+
+    def taught(
+        self,
+        evidence: Evidence,
+        *,
+        number: int,
+        running_s: float,
+        step_s: float,
+        rpm: float | None = None,
+        label: str | None = None,
+        joins: bool = True,
+    ) -> Self:
+        """With one more measurement of `step_s` seconds. Unless it `joins`, it is only followed."""
+        fields: dict[str, object] = {"taught_s": running_s}
+        if not self.ready:
+            learned_s = self.learned_s + step_s if self.lessons else 0
+            fields |= {"lessons": self.lessons + 1, "learned_s": learned_s}
+        elif running_s < self.taught_s + _LESSON_S:
+            return self
+        else:
+            step_s = max(step_s, _LESSON_S)
+        choices = (self.nearest(evidence), _nearest(list(self.states), evidence))
+        old = next((each for each in choices if each and each.fits(evidence)), None)
+        if not (joins or (old and old.known)):
+            return self
+        state = old or new_state(number, evidence, rpm, label)
+        state = state.followed_to(evidence, step_s) if state.known else state.joined_by(evidence)
+        heard_s = state.heard_s + step_s
+        steady = self.ready and heard_s >= _STEADY_S and state.members >= LEAST_MEMBERS
+        like_speed = rpm and state.rpm and math.isclose(rpm, state.rpm, rel_tol=0.25)
+        state = state.model_copy(
+            update={
+                "heard_s": heard_s,
+                "known": state.known or steady,
+                "rpm": state.rpm if like_speed else None,
+                "label": label if label == state.label else None,
+            }
+        )
+        others = [each for each in self.states if each is not old]
+        if len(others) >= MAX_STATES:
+            dropped = min(others, key=lambda each: (each.known, each.heard_s, each.members))
+            others = [each for each in others if each is not dropped]
+        return self.model_copy(update=fields | {"states": (*others, state)})
+
+    def frozen(self) -> Self:
+        """With learning over. Strays, such as knocks, are forgotten unless there is no more."""
+        least = min(LEAST_MEMBERS // 2 + 1, max(state.members for state in self.states))
+        kept = [state for state in self.states if state.members >= least]
+        states = tuple(state.model_copy(update={"known": True}) for state in kept)
+        return self.model_copy(update={"states": states, "ready": True})
+
+
+def _nearest(states: list[OperatingState], evidence: Evidence) -> OperatingState | None:
+    """Roots let the cells that a fault has left alone count for more than those that it lifts."""
+    if len(states) < 2:
+        return states[0] if states else None
+    spectra_db = np.array([state.spectra_db for state in states])
+    distances = np.sqrt(np.abs(cells(evidence.bands_db - spectra_db))).sum(axis=2)
+    return states[int(distances.min(axis=1).argmin())]

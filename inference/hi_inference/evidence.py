@@ -1,0 +1,48 @@
+"""What one measurement shows of a bearing, before it is compared with anything."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from hi_inference.bands import BANDS, band_edges_hz
+from hi_inference.record import Floats
+from hi_inference.signal import TOP_BAND, USABLE_BAND, Signal
+
+CELL = 3
+"""Neighbouring bands that are judged together."""
+
+LEVELS = BANDS + CELL
+CELLS = LEVELS // CELL
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The level and the impacts of one measurement.
+
+    Attributes:
+        bands_db: Shape (LEVELS,): the fingerprint's bands, and a cell more in the roll-off.
+        features: What the health model measures besides. For the default recipe, the impacts.
+    """
+
+    level_db: float
+    duration_s: float
+    bands_db: Floats
+    features: Floats
+
+
+@lru_cache(maxsize=16)
+def level_edges_hz(rate_hz: float) -> tuple[float, ...]:
+    """`LEVELS` + 1 edges."""
+    top = np.linspace(USABLE_BAND, TOP_BAND, CELL + 1)[1:] * rate_hz
+    return (*band_edges_hz(USABLE_BAND * rate_hz), *top.tolist())
+
+
+def gather(signal: Signal, features: Floats) -> Evidence:
+    bands_db = signal.band_levels(level_edges_hz(signal.rate_hz))
+    return Evidence(signal.level_db, signal.duration_s, bands_db, features)
+
+
+def cells(bands_db: Floats) -> Floats:
+    """From shape (..., LEVELS) to the mean of each cell, (..., CELLS)."""
+    return bands_db.reshape(*bands_db.shape[:-1], CELLS, CELL) @ np.full(CELL, 1 / CELL, np.float32)

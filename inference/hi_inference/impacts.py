@@ -1,0 +1,128 @@
+"""How peaky and how rhythmic each band's envelope is.
+
+All are ratios, so gain, load and speed barely move them. They describe and do not decide: what
+they mean for a bearing is the network's to say.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy import fft, special
+
+from hi_inference.bands import band_edges_hz
+from hi_inference.record import Floats
+from hi_inference.signal import TOP_BAND, Signal
+
+BANDS = 8
+TRAITS = 12
+"""Three of peakiness, then the height, overtones and depth of the best comb in three ranges."""
+
+PIECE_S = 1.0
+"""A longer measurement is averaged over pieces of about this length."""
+
+_SLICE_HZ = 1500  # also the envelopes' rate: an impact rings for about a millisecond
+_BLOCK_S = 0.1
+_GROUPS = 8  # of lines in a slice, and of an envelope spectrum's, that share a noise floor
+_QUANTILES = np.array([0.3, 0.9, 0.98])
+_RANGES_HZ = (6, 45, 150)
+_HARMONICS = np.arange(1, 5)
+_TINY = np.float32(1e-20)
+
+
+def impacts(signal: Signal) -> Floats:
+    """Shape (BANDS + 1, TRAITS); the last row is of all bands together. Zero if too short."""
+    pieces = max(1, round(signal.duration_s / PIECE_S))
+    frames = -(-len(signal.samples) // pieces)
+    if signal.duration_s < _BLOCK_S / 2 or not signal.rms:
+        return np.zeros((BANDS + 1, TRAITS), np.float32)
+    bank = _bank(frames, signal.rate_hz)
+    peaks, lines = [], 0
+    for start in np.linspace(0, len(signal.samples) - frames, pieces).astype(int):
+        envelopes, freedom = bank.envelopes(signal.centred[start : start + frames], signal.rms)
+        own_peaks, evened = _peakiness(envelopes, freedom, bank.blocks)
+        peaks.append(own_peaks)
+        lines += np.square(np.abs(fft.rfft(evened, bank.padded)))
+    peak = np.sort(np.concatenate(peaks, axis=1), axis=1)
+    depths = np.asarray(lines * np.float32(4 / evened.shape[1] ** 2 / pieces))
+    # A median over the blocks passes over knocks and steps of load; a mean keeps rare strikes.
+    columns = (peak[:, (peak.shape[1] - 1) // 2], peak[..., -1].mean(axis=1), *bank.combs(depths))
+    return np.column_stack(columns).astype(np.float32)
+
+
+def _peakiness(envelopes: Floats, freedom: Floats, blocks: int) -> tuple[Floats, Floats]:
+    """Each block's peaks over its lulls in dB beyond Gaussian noise's, and the evened envelopes."""
+    rows = len(envelopes)
+    power = envelopes[:, : envelopes.shape[1] // blocks * blocks].reshape(rows, blocks, -1)
+    ranked = np.sort(power)[..., (_QUANTILES * power.shape[2]).astype(int)] + _TINY
+    lull = ranked[..., :1]
+    chance = special.gammaincinv(freedom[:, None], _QUANTILES)
+    peaks = ranked[..., 1:] / lull * (chance[:, :1] / chance[:, 1:])[:, None]
+    evened = np.sqrt(np.minimum(power, 2 * ranked[..., -1:]) + _TINY)
+    evened /= evened.mean(axis=2, keepdims=True)
+    return 10 * np.log10(peaks), evened.reshape(rows, -1) - 1
+
+
+class _Bank:
+    """Cuts pieces of one length into slices of frequency, and sums their envelopes into bands."""
+
+    def __init__(self, frames: int, rate_hz: float) -> None:
+        self._size = fft.next_fast_len(frames, real=True)
+        self._top = int(self._size * TOP_BAND)
+        slices = int(rate_hz * TOP_BAND / _SLICE_HZ + 0.25)
+        # What is left over lies at the bottom, among the shaft's own tones.
+        self._width = _GROUPS * fft.prev_fast_len(
+            (self._top - self._size // 100) // slices // _GROUPS
+        )
+        self._bottom = self._top - slices * self._width
+        self._fade = np.linspace(0, 1, round(2 * rate_hz / _SLICE_HZ), dtype=np.float32)
+        self._kept = slice(2, self._width * frames // self._size - 2)
+        self.blocks = max(1, round(frames / rate_hz / _BLOCK_S))
+        self.padded = 2 * self._width
+
+        edges = np.array(band_edges_hz(TOP_BAND * rate_hz, BANDS)) * self._size / rate_hz
+        edges = np.rint((edges - self._bottom) / self._width)
+        low = edges[:-1].clip(0, slices - 1)[:, None]
+        place = np.arange(slices)
+        self._sums = (low <= place) & (place < np.maximum(edges[1:, None], low + 1))
+
+        step_hz = rate_hz / self._size / 2
+        firsts = [max(round(hz / step_hz), 3 * (n + 2)) for n, hz in enumerate(_RANGES_HZ)]
+        self._ranges = list(map(slice, firsts, [*firsts[1:], self._width]))
+        # Harmonics beyond half the envelopes' rate fold back, and are looked for there.
+        folded = (np.outer(_HARMONICS, np.arange(self._width)) + self._width) % self.padded
+        self._teeth = np.abs(folded - self._width).clip(max=self._width - 1)
+
+    def envelopes(self, piece: Floats, rms: float) -> tuple[Floats, Floats]:
+        """Each band's power over time, and how many independent slices it is worth."""
+        faded = piece * np.float32(1 / rms)
+        faded[: len(self._fade)] *= self._fade
+        faded[-len(self._fade) :] *= self._fade[::-1]
+        lines = fft.rfft(faded, self._size, overwrite_x=True)[self._bottom : self._top]
+        groups = lines.reshape(-1, self._width // _GROUPS)
+        power = np.square(np.abs(groups)) + _TINY
+        mean = np.full(groups.shape[1], 1 / groups.shape[1], np.float32)
+        # A tone would mask the strikes, so each group is brought down to the noise between lines.
+        groups *= np.sqrt(np.exp(np.log(power) @ mean) / (power @ mean))[:, None]
+        slices = np.abs(fft.ifft(lines.reshape(-1, self._width), overwrite_x=True))[:, self._kept]
+        slices *= slices
+        loudness = slices.mean(axis=1) + _TINY
+        shares = np.vstack([self._sums * loudness, np.ones_like(loudness)])
+        shares /= shares.sum(axis=1, keepdims=True)
+        return (shares / loudness) @ slices, 1 / np.square(shares).sum(axis=1)
+
+    def combs(self, depths: Floats) -> list[Floats]:
+        """For each range of rates: the best comb's height, that of its overtones, and its depth."""
+        rows = len(depths)
+        logs = np.log(depths[:, : self._width] + _TINY).reshape(rows, _GROUPS, -1)
+        heights = np.log1p(np.exp(logs - logs.mean(axis=2, keepdims=True))).reshape(rows, -1)
+        overtones = sum(heights.take(teeth, axis=1) for teeth in self._teeth[1:]) / 2
+        combs, every = heights + overtones, np.arange(rows)
+        columns = []
+        for rates in self._ranges:
+            best = rates.start + combs[:, rates].argmax(axis=1)
+            depth = np.sqrt(depths[every, self._teeth[:, best]].sum(axis=0))
+            columns += [combs[every, best], overtones[every, best], depth]  # type: ignore[index]
+        return columns
+
+
+_bank = lru_cache(maxsize=32)(_Bank)
