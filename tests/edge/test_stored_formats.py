@@ -1,19 +1,28 @@
 """What earlier versions stored must open whole. `tests/fixtures/make.py` wrote it."""
 
+import base64
 import json
 import shutil
+from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from hi_daq.files import open_file
+from hi_edge.clips.pruning import baseline_key
 from hi_edge.clips.shelf import Shelf
 from hi_edge.commands import Command
 from hi_edge.config.overrides import configure
 from hi_edge.errors import EdgeError
 from hi_edge.live.control import send
-from hi_edge.store.schema import FORMAT_VERSION
+from hi_edge.messages import FAULT_KINDS
+from hi_edge.store.folder import connect
+from hi_edge.store.records import read_states
+from hi_edge.store.schema import FORMAT_VERSION, STORE_FILE
 from hi_edge.store.writer import Store
+from hi_inference.bands import BANDS
+from hi_inference.contrast import FEATURE_SET, FIRST_FEATURE_SET
 from tests.broker import Mosquitto, Subscriber
 from tests.commands import payloads, run
 from tests.fixtures.make import SPALL
@@ -22,11 +31,22 @@ from tests.train.simulated import BEARINGS, LIFE_OPTIONS, ONSET, life, recorded
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 POINT = "drive-end"
+VERSIONS = sorted(int(path.name[1:]) for path in FIXTURES.glob("v*"))
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
-def folder(request, tmp_path):
-    state = shutil.copytree(FIXTURES / f"v{request.param}", tmp_path / "state")
+@pytest.fixture(params=VERSIONS)
+def version(request):
+    return request.param
+
+
+@pytest.fixture
+def folder(version, tmp_path):
+    """A version's folder, with the earlier bundles whose format it did not change."""
+    state = shutil.copytree(FIXTURES / f"v{version}", tmp_path / "state")
+    for earlier in range(version - 1, 0, -1):
+        for bundle in (FIXTURES / f"v{earlier}").glob("*.bundle"):
+            if not (state / bundle.name).exists():
+                shutil.copy(bundle, state)
     for path in state.glob("clips/*/*.header"):
         header = bytes.fromhex(path.read_text())
         path.with_suffix(".wav").write_bytes(header + bytes(int.from_bytes(header[-4:], "little")))
@@ -43,16 +63,87 @@ def holds(whole, part):
     return whole == part
 
 
-def test_the_config_and_every_stored_field_are_read(folder):
+def stored_fields(folder):
+    rows = query(folder, "SELECT value FROM states")
+    return {key: field for (value,) in rows for key, field in json.loads(value).items()}
+
+
+def floats(array):
+    return np.frombuffer(base64.b64decode(array["float32"]), "<f4").reshape(array["shape"])
+
+
+def without_what_format_2_mapped(stored, state):
+    """Take out of format 1's fields each that has another place now, and check that place."""
+    ((number, regime),) = stored.pop("regimes").items()
+    (progress,) = stored.pop("progress").values()
+    baseline, (known,) = state.baseline, state.baseline.states
+    assert (regime.pop("setup"), regime.pop("lesson")) == (stored["setup"], None)
+    assert stored["setup"].pop("feature_set") == FIRST_FEATURE_SET
+    assert (state.setup.feature_set, baseline.ready, known.known) == (FEATURE_SET, True, True)
+    assert (int(number), regime.pop("rpm")) == (known.number, known.rpm)
+    assert regime.pop("operating_state") == known.label
+
+    normal = regime.pop("normal")
+    assert normal.pop("level_db") == known.level_db
+    assert floats(normal.pop("bands_db")).tolist() == known.bands_db.tolist()
+    assert known.recent_db.tolist() == known.healthy_db.tolist()
+    top_ceiling_db = floats(normal.pop("baseline")["centre"])[-3]
+    assert known.healthy_db[BANDS:] == pytest.approx(top_ceiling_db, abs=1)
+
+    assert progress.pop("learned") == baseline.lessons
+    assert progress.pop("learned_s") == baseline.learned_s == known.heard_s
+    assert progress.pop("recent_db") == pytest.approx([known.level_db] * 11, abs=0.2)
+    trend = progress.pop("trend")["arrays"]  # the rest of it fed the former network
+    assert floats(trend["curve"]).tolist() == state.trend.curve.tolist()
+    worn, _, severity_db = np.median(state.trend.recent, axis=0)
+    assert (1 - worn, severity_db) == (state.life.hi, np.median(floats(trend["rise_db"])[-5:]))
+    assert regime == normal == progress == {}
+
+    for before, episode in zip(stored["episodes"], state.episodes, strict=True):
+        assert (before.pop("regime"), episode.place.rpm) == (episode.place.state, known.rpm)
+        assert (before.pop("seen_s") > 0, episode.progress) == (True, 1)
+        assert episode.bundle == (None if episode.kind == "defect" else state.bundles[0])
+    return stored
+
+
+def test_the_config_and_every_stored_field_are_read(folder, version):
     config = configure(folder / "config.toml")
     assert (config.alarms.off_delay, config.point[0].sensor.serial) == (60, "A1042")
-    stored = query(folder, "SELECT value FROM states")
+    assert config.alarms.friction_delay == (300 if version == 1 else 120)
+    stored = stored_fields(folder)
     with Store(folder, config) as store:
         state = store.states[POINT]
+    if version == 1:
+        stored = without_what_format_2_mapped(stored, state)
     read = json.loads(state.model_dump_json())
-    assert [value for (value,) in stored if not holds(read, json.loads(value))] == []
+    assert [key for key, value in stored.items() if not holds(read, {key: value})] == []
     assert [group.name for group in state.groups.groups if group.name] == ["spall"]
-    assert [regime.normal is not None for regime in state.regimes.values()] == [True]
+    assert len(state.baseline.known) == 1
+
+
+def test_the_writer_stores_just_what_readers_saw_and_touches_no_history(folder):
+    def history():
+        tables = query(folder, "SELECT name FROM sqlite_master WHERE type = 'table'")
+        kept = {name for (name,) in tables} - {"states", "meta"}
+        return {name: query(folder, f"SELECT * FROM {name}") for name in kept}
+
+    before = history()
+    with closing(connect(folder)) as db:
+        seen = json.loads(read_states(db)[POINT].model_dump_json())
+    for _ in range(2):
+        Store(folder, configure(folder / "config.toml")).close()
+        assert query(folder, "PRAGMA user_version") == [(FORMAT_VERSION,)]
+        assert stored_fields(folder) == seen
+    assert history() == before
+
+
+def test_readers_show_a_store_and_leave_it_as_it_is(folder, tmp_path):
+    before = (folder / STORE_FILE).read_bytes()
+    assert "spall" in run("hi-edge", "groups", "--state-dir", folder).stdout
+    assert "acknowledged" in run("hi-edge", "status", "--state-dir", folder).stdout
+    run("hi-edge", "export", "-o", tmp_path / "out", "--state-dir", folder)
+    assert list((tmp_path / "out").iterdir())
+    assert (folder / STORE_FILE).read_bytes() == before
 
 
 def test_the_status_shows_the_stored_alarm(folder):
@@ -75,13 +166,13 @@ def test_the_daemon_sends_what_was_unsent_and_goes_on(folder, tmp_path):
     assert [each["measurement"] for each in heard.payloads("hi")] == list(range(50))
     assert query(folder, "SELECT measurement FROM readings") == list(zip(range(50)))
 
-    # A later health model may measure other features. It must then say so, and learn anew.
-    relearning = any(e.evidence["relearning"] for e in box.told("event", kind="setup_changed"))
-    assert (reading.state, reading.life) == ("learning" if relearning else "running", 1)
-    assert relearning or reading.fault == "spall"
-    standing = {episode.id for episode in before.standing}
-    assert {each.episode for each in box.told("alarm")[-1].standing} >= standing != set()
-    assert box.told("event", kind="initial_fault", phase="raised") == []
+    assert not any(each.evidence["relearning"] for each in box.told("event", kind="setup_changed"))
+    assert (reading.life, reading.fault) == (1, "spall")
+    assert {(each.state, each.hi < 0.2) for each in box.told("hi")} == {("running", True)}
+    alarm, standing = box.told("alarm")[-1], {episode.id for episode in before.standing}
+    assert {each.episode for each in alarm.standing} == standing != set()
+    assert alarm.acknowledged
+    assert [each for each in box.told("event") if each.kind in FAULT_KINDS] == []
 
 
 def test_the_clips_open_with_what_they_show(folder):
@@ -89,6 +180,9 @@ def test_the_clips_open_with_what_they_show(folder):
     clips = shelf.clips(POINT)
     assert len(clips) == len(list(folder.glob("clips/*/*.wav")))
     assert {clip.healthy for clip in clips} == {True, False}
+    with closing(connect(folder)) as db:
+        (known,) = read_states(db)[POINT].baseline.known
+    assert {clip.baseline for clip in clips} == {baseline_key(known)}
     for clip in clips:
         file = open_file(shelf.path(clip))
         assert (file.duration_s, file.time) == (clip.duration_s, clip.parts[0].time)

@@ -13,7 +13,8 @@ from hi_edge.config.settings import Config
 from hi_edge.judging.point import PointState
 from hi_edge.messages import Event, Reading
 from hi_edge.store.folder import StoreError
-from hi_edge.store.schema import ROLLUP_S
+from hi_edge.store.schema import FORMAT_VERSION, ROLLUP_S
+from hi_edge.store.upgrade import plausible_reports, upgraded
 
 _ROLLED = ("hi", "severity", "level_db")
 _ROLL_UP = (
@@ -62,7 +63,7 @@ def read_states(db: Connection, point: str | None = None) -> dict[str, PointStat
     for name, value in db.execute(f"SELECT point, value FROM states {where}", {"point": point}):
         fields[name] |= json.loads(value)
     try:
-        return {name: PointState.model_validate(each) for name, each in fields.items()}
+        return {name: upgraded(db, name, each) for name, each in fields.items()}
     except ValidationError as error:
         raise StoreError(
             f"A point's stored state is damaged. {explain(error)} Restore the state folder from "
@@ -81,6 +82,19 @@ def write_state(db: Connection, point: str, state: PointState, stored: PointStat
             if stored is None or value is not getattr(stored, field)
         ],
     )
+
+
+def upgrade(db: Connection) -> None:
+    """Rewrite a store of an earlier format in the present one. Readers need no such step."""
+    if db.execute("PRAGMA user_version").fetchone()[0] == FORMAT_VERSION:
+        return
+    states = read_states(db)
+    db.execute("DELETE FROM states")
+    for point, state in states.items():
+        write_state(db, point, state, None)
+    if reports := read_meta(db, "reports"):
+        write_meta(db, "reports", plausible_reports(reports))
+    db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
 def read_latest(db: Connection, leaf: str) -> dict[str, dict[str, Any]]:

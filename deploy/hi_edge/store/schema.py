@@ -1,6 +1,6 @@
 """The tables of the state store. Times are seconds since 1970; `seq` is the order of writing."""
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STORE_FILE = "state.sqlite"
 ROLLUP_S = 600
 PAGE_BYTES = 2048

@@ -146,6 +146,7 @@ class Store:
         with self.transaction() as db:
             db.execute(f"PRAGMA journal_size_limit = {_LOG_BYTES}")
             db.execute(f"PRAGMA wal_autocheckpoint = {int(0.9 * _LOG_BYTES / PAGE_BYTES)}")
+            records.upgrade(db)
             fields = config.model_dump(mode="json", exclude_unset=True, exclude={"web"})
             records.write_meta(db, "config", fields)
             if self._sending:
