@@ -181,7 +181,7 @@ def _check_reports(config: Config, broker: Connection) -> Iterator[Result]:
         for key, topic in machine.topics.items():
             if topic not in heard:
                 text = (
-                    f"Nothing came on {topic} in {_REPORTS_S:g}s, and the machine's points are not "
+                    f"Nothing came on {topic} in {_REPORTS_S:g}s, so the machine's points would be "
                     f"judged without its {key}. Check the topic, and have its sender retain it."
                 )
                 yield Result("note", machine.name, text)
