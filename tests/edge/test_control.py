@@ -56,6 +56,9 @@ def test_the_cli_acts_on_a_running_daemon(tmp_path):
         shown = " ".join(run("hi-edge", "status", *where).stdout.split())
         assert "box is running" in shown
         assert "acknowledged" in shown
+        assert shown.count("ch1, since") == 1
+        assert "Grease will not cure impacts." in shown
+        assert "pattern" not in shown
         group = box.told("hi")[-1].group
         run("hi-edge", "name", "ch1", group, "[red]spall", "--note", "seen", *where)
         assert box.feed(5, WORN).fault == "[red]spall"

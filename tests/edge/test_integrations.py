@@ -173,7 +173,13 @@ def test_home_assistant_is_told_on_each_connection_and_its_templates_read_our_pa
     level = latest["hi-edge/box/ch1/alarm"]["level"]
     expected = {"hi": str(last.hi), "alarm": level, "attention": "ON", "online": "ON"}
     assert states.items() >= expected.items()
-    assert box.told("event", kind="initial_fault")[0].summary in states["finding"]
+    [wear], [novel] = (box.told("event", kind=kind) for kind in ("initial_fault", "novel_fault"))
+    assert states["finding"] == wear.summary
+    alarm = latest["hi-edge/box/ch1/alarm"]
+    alarm["standing"] = [each for each in alarm["standing"] if each["kind"] == "novel_fault"]
+    assert shown(entities["finding"], "state_topic", "value_template") == novel.summary
+    alarm["standing"] = []
+    assert shown(entities["finding"], "state_topic", "value_template") == "No alarm"
     assert shown(entities["hi"], "availability_topic", "availability_template") == "online"
     assert devices[1]["device"]["via_device"] in devices[0]["device"]["identifiers"]
 
@@ -224,10 +230,13 @@ def test_node_red_tells_of_a_fault_once_acknowledges_it_and_misses_the_node(tmp_
             box.feed(25)
             box.feed(10, WORN)
             [wear] = heard.wait_for("event", kind="initial_fault", phase="raised")
+            [novel] = heard.wait_for("event", kind="novel_fault", phase="raised")
             heard.publish("hi-edge/box/ch1/event", wear)
+            heard.publish("hi-edge/box/ch2/event", novel | {"id": "1"})
             heard.publish("hi-edge/box/ch1/event", wear | {"id": "2", "summary": "After it."})
             wait_until(lambda: "box ch1: After it." in log(), "the notice")
             assert log().count(f"box ch1: {wear['summary']}") == 1
+            assert re.findall(r"box (ch\d): A lasting pattern", log()) == ["ch2"]
             assert fetch(f"{url}/inject/hi-edge-button", method="POST")[0] == 200
             box.wait_for("alarm", acknowledged=True)
             wait_until(lambda: "[debug:Reply] The alarm was acknowledged." in log(), "the reply")

@@ -10,14 +10,15 @@ import pytest
 import soundfile
 from pydantic import ValidationError
 
+from hi_daq.simulator import Bearing
 from hi_edge.config.page import Web
 from hi_edge.errors import EdgeError
 from hi_edge.web import server
 from hi_edge.web.access import read_secret
 from tests import commands
-from tests.rig import WORN
 from tests.served import Served
 
+WRECKED = Bearing("outer_race", 8)
 SECRET = "0123456789abcdef"
 JSON = {"Content-Type": "application/json"}
 MUTE = b'{"action": "mute", "duration": "1h"}'
@@ -44,7 +45,7 @@ def view(site, path):
 def site(tmp_path_factory):
     with Served(tmp_path_factory.mktemp("site")) as site:
         site.feed(26)
-        site.feed(12, WORN)
+        site.feed(12, WRECKED)
         yield site
 
 
@@ -144,6 +145,7 @@ def test_the_views_show_the_fault_where_it_is(site):
     worn, good = view(site, "overview")["points"]
     assert (worn["name"], worn["tone"], good["tone"]) == ("ch1", "danger", "ok")
     assert worn["spark"][-1] < 0.1 < 0.9 < good["spark"][-1]
+    assert not any("pattern" in reason["summary"] for reason in worn["reasons"])
     times = view(site, "point/ch1")["times"]
     history = view(site, f"history/ch1?from={times['first']}&to={times['last'] + 0.1}")
     assert history["unjudged"] == ["learning" if hi is None else None for hi in history["hi"]]
@@ -168,7 +170,7 @@ def test_a_clip_is_offered_raw_and_in_ranges_to_play(site):
 def test_after_a_restart_alarms_stand_and_no_old_reading_passes_for_new(tmp_path):
     with Served(tmp_path) as site:
         site.feed(26)
-        site.feed(12, WORN)
+        site.feed(12, WRECKED)
     with Served(tmp_path) as site:
         worn, other = view(site, "overview")["points"]
         assert (worn["label"], other["label"], other["reading"]) == ("Danger", "No data", None)

@@ -37,6 +37,7 @@ def test_a_technician_walks_the_loop(tmp_path):
         press(page, "Acknowledge", "dialog[open]")
         expect(page.locator("body")).to_contain_text("Heard it on my round")
         expect(page.locator("#state")).to_contain_text("✓ Acknowledged")
+        expect(page.locator("#tiles dt")).to_have_text(["Health index", "Severity", "Level"])
         assert trace(page, "envelope", 0)["name"].endswith("found")
 
         # Its clip plays, tuned to where the fault rings.
@@ -76,7 +77,7 @@ def test_a_technician_walks_the_loop(tmp_path):
         page.get_by_label("Repaired or replaced").check()
         page.locator("dialog[open]").get_by_label("Note").fill("<b>New</b> bearing")
         press(page, "Resolve", "dialog[open]")
-        expect(page.locator("#log q")).to_have_text("<b>New</b> bearing")
+        expect(page.locator("#log q").first).to_have_text("<b>New</b> bearing")
         site.feed(2)
         expect(page.locator("#state .badge")).to_have_text("Learning")
         expect(page.locator("#state")).to_contain_text("life 2")

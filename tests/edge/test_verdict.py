@@ -39,6 +39,30 @@ def test_damage_that_the_likely_source_does_not_explain_is_the_point_s_own(neigh
     assert judged({"a": own, "b": neighbour}).headline == "a needs attention. Damage to the ball."
 
 
+def test_a_new_pattern_beside_another_fault_is_no_second_alarm():
+    def reasons(*episodes):
+        return [each.kind for each in standing("a", {"a": state(*episodes)}, None, True).reasons]
+
+    novel, sensor = ("novel_fault", "1", 0), ("sensor_fault", "muffled", 0)
+    assert reasons(WEAR, novel, sensor) == ["initial_fault", "sensor_fault"]
+    assert reasons(novel, OUTER) == ["defect"]
+    assert reasons(novel, sensor) == ["novel_fault", "sensor_fault"]
+    assert judged({"a": state(novel, WEAR)}) == judged({"a": state(WEAR)})
+
+
+@pytest.mark.parametrize(
+    ("cause", "words"), [("impacts", "Grease will not cure"), ("friction", "Check the lubrication")]
+)
+def test_the_advice_on_wear_follows_its_cause(cause, words):
+    wear = state(WEAR).episodes[0].model_copy(update={"cause": cause})
+    assert words in judged({"a": PointState(episodes=[wear])}).lines[0]
+
+
+def test_a_name_that_a_technician_gave_is_told_beside_the_damaged_part():
+    told = judged({"a": state(WEAR, OUTER, ("known_fault", "spall", 0))})
+    assert told.headline == "a needs attention. Damage to the outer race. Known fault: spall."
+
+
 def test_several_parts_make_one_sentence():
     parts = [("defect", part, 0) for part in ("inner_race", "ball", "cage")]
     assert judged({"a": state(*parts)}).headline.endswith("the inner race, the ball and the cage.")

@@ -5,12 +5,14 @@ import signal
 import subprocess
 import time
 from contextlib import closing, contextmanager, suppress
+from itertools import permutations
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hi_edge.config.broker import Mqtt
-from hi_edge.messages import Alarm, Reading, Standing, Status, utc
+from hi_edge.judging.detector import detectors
+from hi_edge.messages import FAULT_KINDS, Alarm, Reading, Standing, Status, utc
 from hi_edge.mqtt.connection import Message
 from hi_edge.plant.board import Board
 from hi_edge.plant.fleet import Fleet
@@ -202,3 +204,12 @@ def test_a_broker_that_is_not_named_or_not_there_is_refused(tmp_path):
         assert "cannot be part" in refusal("hi-edge", "watch", "--mqtt", broker.url, "--node", "#")
     assert "cannot be reached" in refusal("hi-edge", "watch", "--mqtt", broker.url)
     assert "--mqtt" in refusal("hi-edge", "watch")
+
+
+def test_of_several_faults_only_the_one_that_the_detectors_rank_highest_is_told():
+    for kinds in permutations(FAULT_KINDS, 2):
+        stands = [Standing(kind=kind, episode=kind, since=utc(NOW), summary=kind) for kind in kinds]
+        alarm = Alarm(time=utc(NOW), point="ch1", measurement=0, level="warning", standing=stands)
+        rows = heard(node("box"), [Message.of(alarm, "box")]).rows(NOW)
+        (point,) = json.loads(Board(NOW, rows, 0, 0, None).json())["points"]
+        assert point["notes"] == [max(kinds, key=lambda kind: detectors()[kind].rank)]

@@ -1,6 +1,7 @@
 """A daemon's state, shown at the terminal."""
 
 import json
+from collections.abc import Mapping
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Table
 
+from hi_edge.judging.point import PointState
 from hi_edge.messages import Alarm, Reading, Status, utc
 from hi_edge.store.folder import connect, is_running, translated
 from hi_edge.store.records import read_config, read_latest, read_states
@@ -17,6 +19,7 @@ def show_status(folder: Path, *, as_json: bool) -> None:
     """The node's status, and each point's latest reading and alarm."""
     with translated(folder), closing(connect(folder)) as db:
         config = read_config(db)
+        states = read_states(db)
         latest = {kind: read_latest(db, kind.leaf) for kind in (Status, Reading, Alarm)}
     points = [point.name for point in config.point if point.name in latest[Reading]]
     stored = latest[Status].get("", {"time": utc(0)})
@@ -48,9 +51,9 @@ def show_status(folder: Path, *, as_json: bool) -> None:
             ", ".join(marks + ["muted"] * bool(alarm.muted_until)),
         )
     console.print(table)
-    for alarm in alarms:
-        for episode in alarm.standing:
-            console.print(f"{alarm.point}, since {_local(episode.since)}: {episode.summary}")
+    for point in points:
+        if point in states and states[point].standing:
+            console.print(_alarm(point, states))
 
 
 def show_groups(folder: Path, *, as_json: bool) -> None:
@@ -70,6 +73,16 @@ def show_groups(folder: Path, *, as_json: bool) -> None:
         times = (_local(utc(time)) for time in (group.first_time, group.last_time))
         table.add_row(point, str(group.number), group.name or "-", str(group.count), *times)
     _console().print(table if groups else "No point has seen a novel pattern.")
+
+
+def _alarm(point: str, states: Mapping[str, PointState]) -> str:
+    """The finding and the advice as the page has them, over the reasons."""
+    from hi_edge.web.verdict import standing  # it loads SciPy, which only an alarm is worth
+
+    told = standing(point, states, None, live=True)
+    lines = [f"{point}, since {_local(utc(told.since or 0))}: {told.finding} {told.advice}"]
+    lines += [f"  {each.summary}" for each in told.reasons if each.summary != told.finding]
+    return "\n".join(lines)
 
 
 def _state(reading: Reading) -> str:

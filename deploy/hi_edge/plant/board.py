@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from hi_edge.messages import utc
+from hi_edge.messages import FAULT_KINDS, utc
 from hi_edge.plant.fleet import Row
 
 _HEADER = ("NODE", "POINT", "ALARM", "STATE", "HI", "SEVERITY", "AGE", "NOTES")
 _STYLES = {"danger": "bold red", "warning": "yellow", "silent": "magenta", "problem": "cyan"}
-_TELLING_FIRST = ("defect", "known_fault", "severe_fault", "initial_fault", "novel_fault")
+# As the detectors have them. Importing them would load SciPy, and make `watch` slow to start.
+_RANKS = {"novel_fault": 1, "initial_fault": 2, "severe_fault": 3, "known_fault": 4, "defect": 5}
 _LONGEST_NAME = 64
 _LONGEST_NOTES = 300
 _LONG_BACKLOG = 100
@@ -103,8 +104,8 @@ def _notes(row: Row) -> list[str]:
         notes += ["Acknowledged."] * alarm.acknowledged + ["Muted."] * bool(alarm.muted_until)
         if alarm.source not in (None, row.point):
             notes.append(f"Probably hears {alarm.source}.")
-        summaries = {each.kind: each.summary for each in alarm.standing}
-        notes += [summaries[kind] for kind in _TELLING_FIRST if kind in summaries][:1]
+        if faults := [each for each in alarm.standing if each.kind in FAULT_KINDS]:
+            notes.append(max(faults, key=lambda each: _RANKS.get(each.kind, 0)).summary)
         notes += [each.summary for each in alarm.standing if each.kind == "sensor_fault"]
     if status := row.status:
         notes += [problem for problem in status.problems if problem not in notes]

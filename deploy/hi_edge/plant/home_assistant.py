@@ -8,7 +8,8 @@ from importlib.metadata import version
 from typing import Any, get_args
 
 from hi_edge.config.settings import Config
-from hi_edge.messages import TOPIC_ROOT, Level, State, overdue_s
+from hi_edge.judging.detector import detectors
+from hi_edge.messages import FAULT_KINDS, TOPIC_ROOT, Level, State, overdue_s
 from hi_edge.mqtt.connection import Message
 
 _PREFIX = "homeassistant"
@@ -91,7 +92,7 @@ def _point_entities(node: str, point: str, expiry_s: int) -> Entities:
     fresh = {"expire_after": expiry_s}
     number = fresh | {"state_class": "measurement", "suggested_display_precision": 2}
     decibels = number | {"unit_of_measurement": "dB", "suggested_display_precision": 1}
-    finding = "value_json.standing | map(attribute='summary') | join(' ') or 'No alarm'"
+    finding = f"{_reasons()} | map(attribute='summary') | join(' ') or 'No alarm'"
     entities = {
         "hi": _sensor("Health index", hi, "value_json.hi", icon="mdi:heart-pulse", **number),
         "severity": _sensor("Severity", hi, "value_json.severity", **decibels),
@@ -108,6 +109,17 @@ def _point_entities(node: str, point: str, expiry_s: int) -> Entities:
     }
     online = _while_online(f"{TOPIC_ROOT}/{node}/status")
     return {key: each | online for key, each in entities.items()}
+
+
+def _reasons() -> str:
+    """One fault is one alarm, so what only adds detail to another fault is left out."""
+    details = [kind for kind, detector in detectors().items() if detector.adds_detail]
+    faults = [kind for kind in FAULT_KINDS if kind not in details]
+    return (
+        f"(value_json.standing | rejectattr('kind', 'in', {details}) "
+        f"if value_json.standing | selectattr('kind', 'in', {faults}) | list "
+        "else value_json.standing)"
+    )
 
 
 def _one_of(literal: object) -> dict[str, Any]:

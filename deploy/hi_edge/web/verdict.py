@@ -6,6 +6,7 @@ from typing import Literal
 
 from hi_daq.duration import format_duration
 from hi_edge.judging.announcements import alarm_level, told
+from hi_edge.judging.detector import detectors
 from hi_edge.judging.point import Episode, PointState
 from hi_edge.messages import FAULT_KINDS, Reading, utc
 from hi_inference.diagnosis import PARTS
@@ -43,6 +44,12 @@ class Standing:
         return min((episode.since for episode in self.episodes), default=None)
 
     @property
+    def reasons(self) -> tuple[Episode, ...]:
+        """One fault is one alarm, so what only adds detail to another fault is left out."""
+        own = tuple(each for each in self.episodes if not detectors()[each.kind].adds_detail)
+        return own if any(each.kind in FAULT_KINDS for each in own) else self.episodes
+
+    @property
     def rank(self) -> tuple[bool, bool, int, bool]:
         """Sorts the worst first, and a source before the points that hear it."""
         doubtful = self.label == _DOUBTFUL  # worse than any point of which nothing bad is known
@@ -72,9 +79,9 @@ def standing(
     if reading is None:
         return Standing(point, "silent", "No data", "No measurement has arrived yet.")
     if reading.state == "sensor_fault":
-        cause = (reading.cause or "").replace("_", " ")
-        finding = f"The last measurement was unusable: {cause}."
-        return Standing(point, "sensor", "Bad signal", finding, "Check the sensor and its cable.")
+        finding = f"The last measurement was unusable: {_words(reading.cause or '')}."
+        advice = "Check the sensor, its mounting and its cable."
+        return Standing(point, "sensor", "Bad signal", finding, advice)
     if reading.state == "stopped":
         return Standing(point, "stopped", "Stopped", "The machine is standing still.")
     if reading.hi is None:

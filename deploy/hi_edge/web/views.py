@@ -189,7 +189,7 @@ class Views:
             "finding": point.finding,
             "advice": point.advice,
             "since": point.since,
-            "reasons": [each.model_dump(include={"summary", "since"}) for each in point.episodes],
+            "reasons": [each.model_dump(include={"summary", "since"}) for each in point.reasons],
             "is_source": any(each.hears == point.point for each in ranked),
             "acknowledged": all(episode.acknowledged for episode in point.episodes),
             "muted_until": present.state.muted_until,

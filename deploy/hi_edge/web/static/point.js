@@ -67,10 +67,9 @@ function tiles() {
   return [
     tile("Health index", figure(reading?.hi, 2), "1 is healthy, 0 is faulty"),
     tile("Severity", rise(reading?.severity), `Danger from +${point.danger_db} dB`),
-    tile("Remaining life", left ? left.map(span).join(" to ") : "–",
-      left ? "A rough estimate" : "No estimate"),
     tile("Level", figure(reading?.level_db, 1, " dB"),
       baseline == null ? "The whole signal's RMS" : `Baseline ${figure(baseline, 1, " dB")}`),
+    left && tile("Remaining life", left.map(span).join(" to "), "A rough estimate"),
   ];
 }
 
