@@ -27,7 +27,8 @@ JOBS = {
     "diagnose": (f"hi-edge diagnose {{}} {PHYSICS}", "{} s.wav", 60),
     "report": (f"hi-edge replay {{}} {LEARN} {PHYSICS} --report {{out}}.html", "{} s.wav", 60),
     "faults": ("hi-train faults {}/recordings.csv -o {out}", "three classes of {} s", 20),
-    "hi": ("hi-train hi {} -o {out} --run-in 0 --learn 30m", "a life of {} files", 300),
+    # Each further epoch costs the same whatever the input's size.
+    "hi": ("hi-train hi {} -o {out} --run-in 0 --learn 30m --epochs 1", "a life of {} files", 300),
 }
 
 
@@ -78,10 +79,11 @@ def main() -> None:
     for program in ("hi-edge", "hi-train"):
         print(f"`{program} --help`: {min(timed(program, '--help')[0] for _ in range(5)):.2f} s")
     print("\n| command | usual input | time, memory | at ten times the size |\n|---|---|--:|--:|")
+    shown = {"report": " --report", "hi": " --epochs 1"}
     for job in options.jobs:
         command, name, usual = JOBS[job]
         cells = [
-            f"`{' '.join(command.split()[:2])}{' --report' * (job == 'report')}`",
+            f"`{' '.join(command.split()[:2])}{shown.get(job, '')}`",
             name.format(usual),
         ]
         for size in (usual, 10 * usual):

@@ -10,9 +10,11 @@ from pathlib import Path
 
 from hi_daq.measurements import measurements
 from hi_edge.config.overrides import place_points
+from hi_edge.config.plant import Learning
 from hi_edge.config.settings import Config
 from hi_edge.judging.monitor import Monitor, Outcome
 from hi_edge.judging.point import PointState
+from hi_edge.offline.reference import monitor_with_baselines
 from hi_inference.models import Models, load_models
 from hi_train import faults
 from hi_train.export import export
@@ -62,9 +64,15 @@ def trained(recordings: list[Recording], work: Path) -> Models:
     return load_models([bundle])
 
 
-def start(models: Models, state: str = "{}") -> Monitor:
-    """A monitor of one point with default settings, from a state as the store keeps it."""
+def start(models: Models, state: str = "{}", span_s: float = TRAIN_S) -> Monitor:
+    """A monitor of one point with default settings, from a state as the store keeps it.
+
+    With a baseline in that state, it is that of `replay --baseline` on `span_s` of recording.
+    """
     states = {"ch1": PointState.model_validate_json(state)}
+    if states["ch1"].baseline.ready:
+        config = place_points(Config(learning=Learning(run_in=0)), [1])
+        return monitor_with_baselines(states, config, models, span_s)
     return Monitor(place_points(Config(), [1]), models, states, replay=True)
 
 
@@ -80,7 +88,7 @@ def answers(
     found = []
     for recording in recordings:
         test = replace(recording, start_s=TRAIN_S, end_s=TEST_S)
-        for outcome in play(start(models, state), test, measure_s):
+        for outcome in play(start(models, state, TEST_S - TRAIN_S), test, measure_s):
             reading, analysis = outcome.reading, outcome.analysis
             assert reading
             assert analysis

@@ -20,7 +20,6 @@ from benchmarks.quality.tables import Row, share
 from hi_daq.archive import Archive
 from hi_edge.commands import Command
 from hi_edge.judging.monitor import Monitor
-from hi_edge.judging.point import Life
 from hi_edge.messages import Event
 from hi_edge.offline.reference import learn_reference
 from hi_inference.models import Models, load_models
@@ -46,10 +45,7 @@ def on_day_one(name: str, recordings: list[Recording]) -> Row:
         measure_s=MEASURE_S,
     )
     models = load_models()
-    config = start(models).config
-    learned = learn_reference(archive, config, models)["ch1"]
-    run_in = Life(running_s=config.learning.run_in)
-    state = learned.model_copy(update={"life": run_in}).model_dump_json()
+    state = learn_reference(archive, start(models).config, models)["ch1"].model_dump_json()
     new = without(recordings, HEALTHY)
     return {"data": name, "withheld": "all: no bundle"} | _taught(models, state, new, recordings)
 

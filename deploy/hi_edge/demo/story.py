@@ -23,7 +23,7 @@ LIFE_S = 40
 _NODE = "demo"
 _WEARING, _SOUND = "drive-end", "fan-end"
 _MEASURE_S = 0.5
-_BEARING = Bearing("outer_race", strength=2, wear_s=(8, LIFE_S))
+_BEARING = Bearing("outer_race", strength=8, wear_s=(8, LIFE_S))
 _BAR = 20
 
 

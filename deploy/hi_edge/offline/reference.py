@@ -1,7 +1,7 @@
 """Learning each point's baseline from a healthy recording, as `replay --baseline` does."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -99,5 +99,12 @@ def monitor_by_reference(
 ) -> Monitor:
     """A monitor that has learned the reference, for a recording that lasts `span_s`."""
     states = learn_reference(reference, config, models)
+    return monitor_with_baselines(states, config, models, span_s)
+
+
+def monitor_with_baselines(
+    states: Mapping[str, PointState], config: Config, models: Models, span_s: float
+) -> Monitor:
+    """A monitor that goes on from what `learn_reference` gave."""
     rules = never_learned(config, config.learning.run_in)
     return Monitor(rules, models, states, replay=True, patience_s=_MOST_OF_IT * span_s)

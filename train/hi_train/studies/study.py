@@ -31,7 +31,7 @@ class Study:
 
     Attributes:
         quick: Do every step in miniature. The figures then mean nothing.
-        epochs: None for the paper recipe's own.
+        epochs: None for each recipe's own.
         jobs: Processes on this machine, or None for one a core.
         dask: The address of a scheduler whose workers take the runs instead.
     """

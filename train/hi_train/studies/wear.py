@@ -1,7 +1,7 @@
 """The runs on lives that the first paper's studies share."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -10,11 +10,15 @@ from typing import Any
 
 import numpy as np
 
+from hi_inference.baseline import Baseline
 from hi_inference.bundle import SHIPPED_BUNDLE, read_bundle
+from hi_inference.evidence import gather
 from hi_inference.models import open_model
 from hi_inference.paper_health import WINDOW, centred_windows
 from hi_inference.record import Floats
-from hi_inference.verdicts import Trend
+from hi_inference.remaining_life import extend_curve
+from hi_inference.signal import Signal
+from hi_inference.verdicts import HealthModel
 from hi_train import health
 from hi_train.errors import TrainError
 from hi_train.lives import Life
@@ -23,6 +27,7 @@ from hi_train.studies.study import Study
 
 _QUICK_SAMPLES = 1 << 18
 _DEFAULT_BASELINE = 30  # measurements that the daemon learns from, at least
+_WORN = 0.5
 
 
 @dataclass(frozen=True)
@@ -51,8 +56,8 @@ class Wear:
 
     def by_default_recipe(self) -> list["DefaultCurves"]:
         """Each life by the default recipe, for comparison."""
-        epochs = 1 if self.study.quick else None
-        contents = [life.spool.path.name for life in self.lives]
+        epochs = self.study.epochs or (1 if self.study.quick else None)
+        contents = [read_bundle(SHIPPED_BUNDLE).id, *(life.spool.path.name for life in self.lives)]
         calls = [
             (life, others, contents, self.run_in_s, self.learn_s, self.study.seed, epochs)
             for file, life in zip(self.files, self.lives, strict=True)
@@ -77,7 +82,7 @@ class Deterioration:
 
 @dataclass(frozen=True)
 class DefaultCurves:
-    """One value for each measurement; NaN where the recipe gives none."""
+    """Each measurement's own verdict, unsmoothed; NaN where the recipe gives none."""
 
     name: str
     hi: Floats
@@ -135,7 +140,7 @@ def default_curves(
 ) -> DefaultCurves:
     """Through an int8 bundle trained on the `others`, or the shipped one if they teach nothing.
 
-    `contents` ties the cached result to what the files hold.
+    `contents` ties the cached result to the shipped model and to what the files hold.
     """
     name, bundle = "default, shipped model", read_bundle(SHIPPED_BUNDLE)
     if others:
@@ -143,14 +148,34 @@ def default_curves(
             run = Path(folder)
             health.train(others, run, run_in_s=run_in_s, learn_s=learn_s, seed=seed, epochs=epochs)
             name, bundle = "default, trained on the other lives", health.export(run)
-    model = open_model(bundle)
-    features = np.array([model.features(signal) for signal in life.spool.signals()])
     learned = life.learn_to
     if learn_s is None:
-        learned = max(learned, min(life.learn_from + _DEFAULT_BASELINE, len(features) // 2))
-    baseline, trend = model.learn(features[life.learn_from : learned]), Trend()
-    values = np.full((len(features), 3), np.nan, np.float32)
-    for number in range(learned, len(features)):
-        found, trend = model.assess(features[number], baseline, trend, life.times_s[number])
-        values[number] = found.hi, found.severity, np.mean(found.remaining_s or np.nan)
+        learned = max(learned, min(life.learn_from + _DEFAULT_BASELINE, len(life.spool) // 2))
+    learning = range(life.learn_from, learned)
+    values = _judged(open_model(bundle), life.spool.signals(), life.times_s.tolist(), learning)
     return DefaultCurves(name, *values.T)
+
+
+def _judged(
+    model: HealthModel, signals: Iterable[Signal], times_s: list[float], learning: range
+) -> Floats:
+    """Shape (measurements, 3): HI, severity and remaining life. The baseline follows health."""
+    values = np.full((len(times_s), 3), np.nan, np.float32)
+    baseline, curve = Baseline(), np.zeros((0, 2), np.float32)
+    for number, (signal, time_s) in enumerate(zip(signals, times_s, strict=True)):
+        if number < learning.start:
+            continue
+        evidence = gather(signal, model.features(signal))
+        if number == learning.stop:
+            baseline = baseline.frozen()
+        if baseline.ready:
+            wear = model.judge(evidence, baseline.nearest(evidence))
+            values[number, :2] = 1 - wear.worst, wear.severity_db
+            curve = extend_curve(curve, time_s, wear.severity_db)
+            if wear.worst > _WORN:
+                left_s = model.lives and model.lives.remaining_s(curve, time_s, wear.severity_db)
+                values[number, 2] = np.mean(left_s or np.nan)
+                continue
+        step_s = time_s - times_s[max(0, number - 1)]
+        baseline = baseline.taught(evidence, number=number, running_s=time_s, step_s=step_s)
+    return values
