@@ -1,7 +1,7 @@
 import itertools
+from pathlib import Path
 
 import pytest
-from hi_edge.judging.findings import Finding, Findings
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,26 +9,38 @@ from hi_daq.simulator import Bearing
 from hi_edge.commands import parse_command
 from hi_edge.config.plant import Alarms
 from hi_edge.errors import EdgeError
-from hi_edge.judging.episodes import Change, advance
+from hi_edge.judging import detectors as folder
+from hi_edge.judging.detector import Finding, Verdict, detectors
+from hi_edge.judging.persistence import Change, Moment, advance
+from hi_edge.judging.point import Place
+from hi_edge.messages import EPISODE_KINDS
 from tests.rig import WORN, learned
 
 WRECKED = Bearing("outer_race", 30)
 MILD = Bearing("outer_race", 0.7)
-KIND = frozenset({"known_fault"})
+KIND = "known_fault"
+LOADED, IDLE = Place(state=1, level_db=-30), Place(state=2, level_db=-40)
 SEEN = {
-    "a": Findings((Finding("known_fault", "a", ""),), KIND),
-    "b": Findings((Finding("known_fault", "b", ""),), KIND),
-    "+": Findings((), KIND, KIND),
-    "?": Findings((), KIND),
-    "-": Findings(),
+    "a": (Verdict(Finding("a", "")), LOADED),
+    "b": (Verdict(Finding("b", "")), LOADED),
+    "r": (Verdict(Finding("r", "", lasts_s=20)), LOADED),
+    "+": (Verdict(calm=True), LOADED),
+    "?": (Verdict(), LOADED),
+    "-": (Verdict(calm=True), IDLE),
 }
 
 
 def changes(story, **rules):
-    """Each change as (position, phase, subject). In a story, + is calm, ? doubtful, - stopped."""
+    """Each change as (position, phase, subject).
+
+    In a story, a and b are faults and r is a rise that must last 20 s. + is calm, ? is doubtful,
+    and - is calm at another load.
+    """
     episodes, told = [], []
     for position, letter in enumerate(story):
-        steps, episodes = advance(episodes, SEEN[letter], Alarms(**rules), position, 1), []
+        verdict, place = SEEN[letter]
+        now = Moment(position, 1, Alarms(**rules), friction_s=20, place=place)
+        steps, episodes = advance(KIND, detectors()[KIND], episodes, verdict, now), []
         for step in steps:
             if isinstance(step, Change):
                 told.append((position, step.phase, step.episode.subject))
@@ -50,15 +62,42 @@ def test_raising_and_clearing_alternate_and_need_persistence(story):
     for subject in "ab":
         phases = [phase for _, phase, own in told if own == subject]
         assert phases == list(itertools.islice(itertools.cycle(["raised", "cleared"]), len(phases)))
-    for position, phase, _ in told:
+    for position, phase, subject in told:
         before = story[: position + 1].replace("-", "")
-        assert before.endswith("++++") if phase == "cleared" else set(before[-3:]) <= set("ab")
+        if phase == "cleared":
+            assert before.endswith("++++")
+        else:
+            leads = itertools.accumulate(1 if letter in "ab" else -1 for letter in before[::-1])
+            assert before.endswith(subject)
+            assert max(leads) >= 3
 
 
 @given(stories)
-def test_stops_change_no_event(story):
-    with_stops, without = (changes(each, clear_after=4) for each in (story, story.replace("-", "")))
-    assert [change[1:] for change in with_stops] == [change[1:] for change in without]
+def test_measurements_that_could_not_show_the_fault_change_no_event(story):
+    idling, without = (changes(each, clear_after=4) for each in (story, story.replace("-", "")))
+    assert [change[1:] for change in idling] == [change[1:] for change in without]
+
+
+def test_a_finding_must_show_more_often_than_not():
+    assert changes("a+" * 50) == changes("aa++" * 50) == []
+    assert changes("aa+aa") == [(4, "raised", "a")]
+
+
+def test_a_passing_rise_must_last_and_is_soon_forgotten():
+    assert changes("r" * 21) == [(20, "raised", "r")]
+    assert changes(("r" * 15 + "+" * 3) * 5) == changes(("r" * 15 + "-" * 160) * 5) == []
+
+
+@pytest.mark.parametrize(("shown", "calm"), [(3, 4), (20, 20), (500, 40)])
+def test_a_fault_must_stay_away_the_longer_it_showed(shown, calm):
+    *_, cleared = changes("a" * shown + "+" * 100, clear_after=4)
+    assert cleared == (shown + calm - 1, "cleared", "a")
+
+
+def test_each_kind_of_episode_has_one_detector_file_and_a_rank_of_its_own():
+    files = {path.stem for path in Path(folder.__file__).parent.glob("[!_]*.py")}
+    assert files == set(EPISODE_KINDS) == set(detectors())
+    assert len({detector.rank for detector in detectors().values()}) == len(EPISODE_KINDS)
 
 
 def test_a_fault_that_wavers_between_classes_is_raised():
@@ -111,7 +150,7 @@ def test_a_fault_resolved_for_another_cause_raises_again():
     rig = faulty()
     rig.ask("resolve", cause="lubricated")
     assert rig.alarm.level == "none"
-    rig.feed(4, MILD)
+    rig.feed(6, MILD)
     assert len({event.episode for event in rig.events("initial_fault")}) == 2
 
 
@@ -175,10 +214,10 @@ def test_random_bytes_are_no_command(data):
 
 
 def test_a_loud_false_alarm_does_not_cover_a_fault_of_another_shape():
-    rig = learned()
-    rig.feed(10, change=lambda samples: 20 * samples)
+    rig = learned(alarms={"friction_delay": "5s"})
+    rig.feed(10, change=lambda samples: 200 * samples)
     rig.ask("resolve", cause="false_alarm")
-    rig.feed(10, change=lambda samples: 10 * samples)
+    rig.feed(10, change=lambda samples: 100 * samples)
     assert rig.alarm.level == "none"
     rig.feed(40)
     rig.feed(10, WORN)

@@ -174,10 +174,12 @@ def test_a_start_without_the_broker_goes_on_from_the_last_speed_and_state(tmp_pa
         box.problem("Nothing has come on plc/speed")
     assert (reading.state, reading.rpm, reading.operating_state) == ("learning", 1480, "loaded")
     with running(settings(tmp_path, broker, machine=[machine | {"rpm_topic": "other"}])) as box:
-        assert box.feed(1).cause == "no_operating_state"
+        reading = box.feed(1)
+        box.problem("Nothing has come on other")
+    assert (reading.state, reading.rpm, reading.operating_state) == ("learning", None, "loaded")
 
 
-def test_what_is_captured_before_the_speed_arrives_is_no_sensor_fault(tmp_path, monkeypatch):
+def test_what_is_captured_before_the_speed_arrives_is_judged_with_it(tmp_path, monkeypatch):
     monkeypatch.setattr(daemon, "_REPORTS_S", 90)
     machine = {"name": "fan", "rpm_topic": "plc/speed"}
     with (
@@ -188,7 +190,8 @@ def test_what_is_captured_before_the_speed_arrives_is_no_sensor_fault(tmp_path, 
         box.card.play(4)
         plant.wait_for("status")
         plant.publish("plc/speed", "1480")
-        assert [each.state for each in box.wait_for("hi", count=4)] == ["learning"] * 4
+        readings = box.wait_for("hi", count=4)
+    assert [(each.state, each.rpm) for each in readings] == [("learning", 1480)] * 4
 
 
 def test_a_small_message_is_never_blamed_for_a_broker_that_hangs_up(tmp_path):
@@ -211,7 +214,7 @@ def test_a_small_message_is_never_blamed_for_a_broker_that_hangs_up(tmp_path):
         (b'{"rpm": 12, "state": "idle"}', 12, "idle"),
         (b"true", None, "true"),
         ("Leerlauf ü ".encode(), None, "Leerlauf ü"),
-        (b"1e999", None, "Infinity"),
+        (b"1e999", None, None),
         (b"\xff\xfe\xfd", None, None),
         (b"[" * 9000, None, None),
         (b"null", None, None),

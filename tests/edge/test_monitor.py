@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from hi_daq.simulator import Bearing
-from tests.rig import GOOD, WORN, Rig, learned
+from hi_edge.judging.monitor import Monitor
+from hi_inference.remaining_life import KnownLives, life_moments
+from tests.rig import GOOD, WORN, Rig, learned, shipped
 
 PHYSICS = {
     "machine": [{"name": "fan", "rpm": 1800}],
@@ -53,6 +55,78 @@ def test_one_knock_raises_nothing():
     rig.feed(1, Bearing("outer_race", 20))
     rig.feed(15)
     assert rig.events() == []
+
+
+def test_knocks_that_do_not_last_leave_the_hi_alone():
+    rig = learned()
+    for _ in range(5):
+        readings = rig.feed(2, Bearing("outer_race", 20)) + rig.feed(3)
+        assert min(reading.hi for reading in readings) >= 0.9
+    assert rig.events() == []
+
+
+@pytest.mark.parametrize("measure_s", [0.25, 1, 5])
+def test_a_rise_without_impacts_must_last_as_long_whatever_a_measurement_lasts(measure_s):
+    def feed(seconds, gain=1):
+        count = round(seconds / measure_s)
+        return rig.feed(count, change=lambda samples: gain * samples)
+
+    rig = Rig(capture={"measure": measure_s}, alarms={"friction_delay": "40s"})
+    feed(60)
+    for _ in range(2):
+        assert min(reading.hi for reading in feed(20, 100) + feed(15)) >= 0.9
+    assert rig.events() == []
+    assert feed(70, 100)[-1].hi < 0.3
+    assert [event.cause for event in rig.events("initial_fault")] == ["friction"]
+
+
+@pytest.mark.parametrize("change", [None, lambda samples: 100 * samples], ids=["impacts", "rise"])
+def test_a_replay_whose_clock_stands_still_does_not_hide_a_fault(change):
+    rig = Rig(alarms={"friction_delay": "20s"})
+    rig.monitor = Monitor(rig.monitor.config, shipped(), replay=True)
+    rig.feed(25)
+    for _ in range(40):
+        rig.time -= 1
+        (reading,) = rig.feed(1, GOOD if change else WORN, change=change)
+    assert rig.events("initial_fault")
+    assert reading.hi < 0.3
+
+
+def test_the_shipped_model_gives_no_remaining_life():
+    assert {reading.remaining_life_s for reading in learned().feed(20, WORN)} == {None}
+
+
+@pytest.fixture
+def known_lives(monkeypatch):
+    running_s = np.linspace(1, 100, 100)
+    rows = [life_moments(running_s, 11.0 * (running_s > at), at) for at in (40, 60, 80)]
+    monkeypatch.setattr(shipped().health, "lives", KnownLives(np.vstack(rows)))
+
+
+@pytest.mark.usefixtures("known_lives")
+def test_remaining_life_is_given_only_while_worn():
+    rig = learned()
+    assert {reading.remaining_life_s for reading in rig.feed(30)} == {None}
+    least, most = rig.feed(10, WORN)[-1].remaining_life_s
+    assert 0 < least < most
+
+
+@pytest.mark.usefixtures("known_lives")
+def test_wear_from_the_first_judged_measurement_has_no_remaining_life():
+    rig = Rig()
+    assert rig.feed(20)[-1].state == "learning"
+    assert {reading.remaining_life_s for reading in rig.feed(30, WORN)} == {None}
+    assert rig.events("initial_fault")
+
+
+def test_the_trend_stays_small_and_survives_a_restart():
+    rig = learned()
+    rig.feed(300, WORN)
+    stored = rig.monitor.states["ch1"].trend.model_dump_json()
+    assert len(stored) < 2000
+    rig.restart()
+    assert rig.monitor.states["ch1"].trend.model_dump_json() == stored
+    assert rig.feed(1)[0].hi < 0.1
 
 
 def test_a_fault_that_goes_away_clears():
@@ -125,9 +199,8 @@ def test_describing_the_bearing_later_keeps_the_baseline():
     assert rig.feed(1)[0].state == "running"
 
 
-def test_each_reported_speed_has_its_own_baseline():
+def test_a_point_is_judged_at_each_reported_speed():
     rig = Rig(machine=[{"name": "fan", "rpm_topic": "plc/rpm"}])
-    assert rig.feed(1)[0].cause == "no_operating_state"
     for _ in range(2):
         for rpm, gain in ((900, 1), (1800, 5)):
             rig.monitor.operate("fan", rpm=rpm * (1 + rig.time % 3 / 100))
@@ -201,20 +274,20 @@ def test_a_stale_speed_of_zero_does_not_hide_a_loud_fault():
     assert rig.alarm.level == "none"
 
 
-def test_a_missing_speed_is_mended_by_a_speed_of_zero():
-    rig = Rig(machine=[{"name": "fan", "rpm_topic": "plc/rpm"}])
-    rig.feed(5)
-    assert rig.alarm.level == "warning"
-    rig.monitor.operate("fan", rpm=0)
-    rig.feed(5)
+def test_a_missing_speed_does_not_blind_a_point():
+    rig = learned(machine=[{"name": "fan", "rpm_topic": "plc/rpm"}])
     assert rig.alarm.level == "none"
+    assert rig.feed(10, WORN)[-1].hi < 0.1
+    assert len(rig.events("initial_fault")) == 1
 
 
-def test_a_new_speed_is_announced_and_does_not_learn_plain_wear():
+def test_a_new_speed_is_judged_at_once_and_does_not_learn_plain_wear():
     rig = driven(1800)
     rig.monitor.operate("fan", rpm=2000)
-    assert rig.feed(25, change=lambda samples: 8 * samples)[-1].hi > 0.9
-    assert [e.evidence["after"]["rpm"] for e in rig.events("setup_changed")] == [2000]
+    readings = rig.feed(25, change=lambda samples: 8 * samples)
+    assert {reading.state for reading in readings} == {"running"}
+    assert readings[-1].hi > 0.9
+    assert rig.events("setup_changed") == []
     assert rig.events() == []
     rig.monitor.operate("fan", rpm=1650)
     assert rig.feed(30, WORN)[-1].hi < 0.1

@@ -8,7 +8,8 @@ import pytest
 from hi_daq.errors import DaqError
 from hi_daq.source import Block
 from hi_edge.errors import EdgeError
-from hi_edge.judging.analysis import Operation, analyse
+from hi_edge.judging.analysis import analyse
+from hi_edge.judging.operation import Operation
 from hi_edge.offline.workers import Workers
 from hi_inference.errors import InferenceError
 from tests.rig import shipped
@@ -43,7 +44,9 @@ def test_every_row_gets_its_own_analysis_in_order(workers, monkeypatch):
         for row, analysis in enumerate(analyses):
             assert analysis.operation.rpm == row
             assert np.shares_memory(analysis.signal.samples, block.samples[row])
-            assert np.array_equal(analysis.features, judge(analysis.signal, row).features)
+            own = judge(analysis.signal, row).evidence
+            assert np.array_equal(analysis.evidence.features, own.features)
+            assert np.array_equal(analysis.evidence.bands_db, own.bands_db)
 
 
 def test_what_came_before_a_bad_stretch_is_still_judged(workers):

@@ -39,3 +39,14 @@ def test_a_life_that_fails_in_its_last_moment_still_gives_a_row():
 
 def test_beyond_the_known_ages_the_range_is_in_proportion_to_age():
     assert remaining_s(1e8, 0.75) == pytest.approx(100 * np.array(remaining_s(1e6, 0.75)), rel=0.01)
+
+
+def test_lives_are_used_only_if_they_foretell_one_another_better_than_a_guess():
+    def useful(lives_s, severity=wear_db):
+        rows = [life_moments(SHARES * life_s, severity(SHARES), life_s / 2) for life_s in lives_s]
+        return KnownLives.if_useful(np.vstack(rows)) is not None
+
+    lives_s = np.linspace(9000, 11_000, 6)
+    assert useful(lives_s)
+    assert not useful(lives_s[:2])
+    assert not useful([1e2, 1e4, 1e6], lambda share: 20.0 * (share > 0.01))

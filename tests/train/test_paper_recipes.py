@@ -9,14 +9,15 @@ import soundfile
 from sklearn.svm import SVC
 
 from hi_daq.simulator import Bearing
+from hi_inference.baseline import Baseline
 from hi_inference.bundle import SHIPPED_BUNDLE, read_bundle
+from hi_inference.evidence import gather
 from hi_inference.fault_features import FEATURES
 from hi_inference.models import open_model
 from hi_inference.network import Network
 from hi_inference.paper_faults import Decision
 from hi_inference.paper_health import Scaling, centred_windows
 from hi_inference.signal import Signal
-from hi_inference.verdicts import Trend
 from hi_train import paper_faults, paper_networks
 from hi_train.cli import app
 from hi_train.errors import TrainError
@@ -121,12 +122,13 @@ def signals(bearing, count):
 def test_tflite_runtime_gives_the_same_health(health, recipe):
     def his(model):
         bearings = [Bearing(), Bearing("outer_race", 4), Bearing("outer_race", 40)]
-        features = [model.features(each) for b in bearings for each in signals(b, 30)]
-        baseline, trend, found = model.learn(np.array(features[:20])), Trend(), []
-        for seconds, row in enumerate(features[20:]):
-            verdict, trend = model.assess(row, baseline, trend, seconds)
-            found.append((verdict.hi, verdict.severity))
-        return np.transpose(found)
+        heard = [gather(each, model.features(each)) for b in bearings for each in signals(b, 30)]
+        baseline = Baseline()
+        for number, evidence in enumerate(heard[:20]):
+            baseline = baseline.taught(evidence, number=number, running_s=number, step_s=1)
+        baseline = baseline.frozen()
+        wears = [model.judge(evidence, baseline.nearest(evidence)) for evidence in heard[20:]]
+        return np.transpose([(1 - wear.worst, wear.severity_db) for wear in wears])
 
     new, old = both_runtimes(health if recipe == "paper" else SHIPPED_BUNDLE, his)
     assert np.ptp(new[0]) > 0.6
