@@ -75,30 +75,31 @@ class OperatingState(Record):
         apart_db = np.sort(np.abs(cells(evidence.bands_db - self.spectra_db)))
         return bool((apart_db[:, [CELLS // 2, CELLS * 9 // 10]] <= _SAME_DB).all(axis=1).any())
 
-    def joined_by(self, evidence: Evidence) -> Self:
+    def joined_by(self, evidence: Evidence, step_s: float = 0) -> Self:
         """With one more member in its means and deviations."""
         share = 1 / (self.members + 1)
         change_db = evidence.bands_db - self.healthy_db
-        healthy_db = self.healthy_db + share * change_db
         fields = {
             "level_db": self.level_db + share * (evidence.level_db - self.level_db),
-            "healthy_db": healthy_db,
-            "recent_db": healthy_db,
+            "healthy_db": self.healthy_db + share * change_db,
+            "recent_db": self._following(evidence, step_s, share),
             "scatter_db": self.scatter_db + share * (np.abs(cells(change_db)) - self.scatter_db),
         }
         return self._with_features(evidence).model_copy(update=fields)
 
     def followed_to(self, evidence: Evidence, step_s: float) -> Self:
         """After one more healthy measurement. Only a fall of every band lowers `healthy_db`."""
+        recent_db = self._following(evidence, step_s)
+        settled_db = min(0, (smoother(LEVELS) @ (recent_db - self.healthy_db)).max())
+        healthy_db = self.healthy_db + _share(step_s, _GAIN_S) * settled_db
+        state = self if self.members >= _FULL_MEMBERS else self._with_features(evidence)
+        return state.model_copy(update={"recent_db": recent_db, "healthy_db": healthy_db})
+
+    def _following(self, evidence: Evidence, step_s: float, least: float = 0) -> Floats:
         change_db = evidence.bands_db - self.recent_db
         gain_db = np.sort(change_db)[LEVELS // 2]
-        shape, gain = (min(step_s / span_s, 1 / LEAST_MEMBERS) for span_s in (_SHAPE_S, _GAIN_S))
-        recent_db = self.recent_db + shape * (change_db - gain_db) + gain * gain_db
-        settled_db = min(0, (smoother(LEVELS) @ (recent_db - self.healthy_db)).max())
-        state = self if self.members >= _FULL_MEMBERS else self._with_features(evidence)
-        return state.model_copy(
-            update={"recent_db": recent_db, "healthy_db": self.healthy_db + gain * settled_db}
-        )
+        shape, gain = (max(least, _share(step_s, span_s)) for span_s in (_SHAPE_S, _GAIN_S))
+        return np.asarray(self.recent_db + shape * (change_db - gain_db) + gain * gain_db)
 
     def _with_features(self, evidence: Evidence) -> Self:
         share = 1 / (self.members + 1)
@@ -112,6 +113,11 @@ class OperatingState(Record):
                 "deviations": deviations + share * (np.abs(change) - deviations),
             }
         )
+
+
+def _share(step_s: float, span_s: float) -> float:
+    """The weight of one measurement in a mean that follows over `span_s`."""
+    return min(float(step_s) / span_s, 1 / LEAST_MEMBERS)
 
 
 def new_state(
@@ -186,7 +192,7 @@ class Baseline(Record):
         if not (joins or (old and old.known)):
             return self
         state = old or new_state(number, evidence, rpm, label)
-        state = state.followed_to(evidence, step_s) if state.known else state.joined_by(evidence)
+        state = state.followed_to(evidence, step_s) if state.known else state.joined_by(evidence, step_s)
         heard_s = state.heard_s + step_s
         steady = self.ready and heard_s >= _STEADY_S and state.members >= LEAST_MEMBERS
         like_speed = rpm and state.rpm and math.isclose(rpm, state.rpm, rel_tol=0.25)

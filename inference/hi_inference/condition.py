@@ -197,13 +197,11 @@ def _sticks(samples: Floats, low: float, high: float) -> bool:
 def _hum_share(signal: Signal) -> float:
     if signal.duration_s < 0.999 * _HUM_PIECE_S:
         return 0.0
-    stride = int(signal.rate_hz // 4000)
-    rate_hz, frames = signal.rate_hz / stride, len(signal.centred) // stride
-    slow = signal.centred[: frames * stride].reshape(frames, stride) @ np.ones(stride, np.float32)
-    size = min(frames, round(_HUM_PIECE_S * rate_hz))
-    pieces = slow[: frames // size * size].reshape(-1, size)
+    slow, rate_hz = signal.slowed
+    size = min(len(slow), round(_HUM_PIECE_S * rate_hz))
+    pieces = slow[: len(slow) // size * size].reshape(-1, size)
     lines = (pieces @ _mains_waves(rate_hz, size)).view(np.complex64).reshape(-1, *_MAINS_HZ.shape)
-    shares = np.square(np.abs(lines) / (stride * signal.rms)).sum(axis=0) / len(pieces)
+    shares = np.square(np.abs(lines) / signal.rms).sum(axis=0) / len(pieces)
     mains, harmonic = divmod(int(shares.argmax()), shares.shape[1])
     # How the strongest line's phase creeps tells an induction motor's slip from the grid's wander.
     line, step_s = lines[:, mains, harmonic], size / rate_hz

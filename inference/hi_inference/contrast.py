@@ -10,8 +10,10 @@ import numpy as np
 
 from hi_inference.baseline import LEAST_MEMBERS, OperatingState
 from hi_inference.evidence import CELL, CELLS, LEVELS, Evidence, cells
-from hi_inference.impacts import BANDS, PIECE_S, TRAITS
+from hi_inference.impacts import BANDS, PIECE_S, TRAITS, impacts
 from hi_inference.record import Floats
+from hi_inference.signal import Signal
+from hi_inference.tones import TONES, tones
 
 FEATURE_SET = "levels-and-impacts-2"
 FIRST_FEATURE_SET = "bands-and-rhythm-1"
@@ -20,11 +22,16 @@ FIRST_FEATURE_SET = "bands-and-rhythm-1"
 REACH = 4.0
 """Every channel lies within ± this."""
 
-_OF_LEVEL = 15
+_OF_LEVEL = 18
 CHANNELS = _OF_LEVEL + 5 * TRAITS
 _BAND_OF_CELL = np.arange(CELLS) * BANDS // CELLS
 _TRAIT_UNITS = np.array([4, 3, 4, *[5, 3, 0.25] * 3], np.float32)
 _LEVEL_UNIT_DB = 8
+
+
+def features(signal: Signal) -> Floats:
+    """The impacts, then the tones."""
+    return np.concatenate([impacts(signal).ravel(), tones(signal)])
 
 
 def contrast(evidence: Evidence, state: OperatingState | None, gain_db: float = 0) -> Floats:
@@ -34,7 +41,7 @@ def contrast(evidence: Evidence, state: OperatingState | None, gain_db: float = 
     """
     table = np.zeros((CHANNELS, CELLS), np.float32)
     traits = np.zeros((3, BANDS + 1, TRAITS), np.float32)
-    traits[0] = evidence.features / _TRAIT_UNITS
+    traits[0] = _traits(evidence.features)
     table[0] = math.log(min(evidence.duration_s, PIECE_S))
     if state:
         floor_db = state.floor_db
@@ -53,10 +60,19 @@ def contrast(evidence: Evidence, state: OperatingState | None, gain_db: float = 
         if state.members >= LEAST_MEMBERS and state.features is not None:
             assert state.deviations is not None
             table[14] = math.log(min(state.duration_s, PIECE_S)) + REACH
-            traits[1] = state.features / _TRAIT_UNITS
+            now, then = evidence.features[-TONES:], state.features[-TONES:]
+            likeness = now @ then / math.sqrt((now @ now) * (then @ then) + 1e-9)
+            table[15] = likeness * REACH
+            table[16] = math.sqrt(then @ then / TONES) / 2
+            table[17] = state.deviations[-TONES:].mean() / 2
+            traits[1] = _traits(state.features)
             # A few members understate the deviations, so they get a floor.
-            chance = state.deviations / _TRAIT_UNITS + 0.05
+            chance = _traits(state.deviations) + 0.05
             traits[2] = np.arcsinh((traits[0] - traits[1]) / chance / 2)
     table[_OF_LEVEL : -2 * TRAITS] = traits[:, _BAND_OF_CELL].swapaxes(1, 2).reshape(-1, CELLS)
     table[-2 * TRAITS :] = traits[::2, -1].reshape(-1, 1)
     return table.T.clip(-REACH, REACH)
+
+
+def _traits(row: Floats) -> Floats:
+    return row[:-TONES].reshape(-1, TRAITS) / _TRAIT_UNITS

@@ -22,7 +22,7 @@ class Evidence:
 
     Attributes:
         bands_db: Shape (LEVELS,): the fingerprint's bands, and a cell more in the roll-off.
-        features: What the health model measures besides. For the default recipe, the impacts.
+        features: What the health model measures besides. For the default recipe, impacts and tones.
     """
 
     level_db: float

@@ -4,10 +4,9 @@ from functools import cached_property
 
 from hi_inference.baseline import OperatingState
 from hi_inference.bundle import SHIPPED_BUNDLE, Bundle, read_bundle
-from hi_inference.contrast import FEATURE_SET, FIRST_FEATURE_SET, contrast
+from hi_inference.contrast import FEATURE_SET, FIRST_FEATURE_SET, contrast, features
 from hi_inference.errors import InferenceError
 from hi_inference.evidence import Evidence
-from hi_inference.impacts import impacts
 from hi_inference.network import Network
 from hi_inference.record import Floats
 from hi_inference.remaining_life import KnownLives
@@ -41,7 +40,7 @@ class BaselineHealth:
         return None if shipped else KnownLives.if_useful(self._moments)
 
     def features(self, signal: Signal) -> Floats:
-        return impacts(signal)
+        return features(signal)
 
     def judge(self, evidence: Evidence, state: OperatingState | None, gain_db: float = 0) -> Wear:
         [[struck, rung, risen]] = self._network(contrast(evidence, state, gain_db)[None]).tolist()

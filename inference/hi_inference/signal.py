@@ -22,6 +22,7 @@ SILENCE_DB = -300.0
 """The level of a flat line."""
 
 _TINY_POWER = 10 ** (SILENCE_DB / 10)
+_SLOW_HZ = 4000
 _BATCH_SAMPLES = 1 << 17  # a batch of windows that stays in the processor's cache
 
 
@@ -138,6 +139,13 @@ class Signal:
         if block not in self._ringing:
             self._ringing[block] = ringing(self.samples, block)
         return self._ringing[block]
+
+    @cached_property
+    def slowed(self) -> tuple[Floats, float]:
+        """The means of whole blocks of samples, for the lowest frequencies, and their rate."""
+        stride = int(self.rate_hz // _SLOW_HZ)
+        blocks = self.centred[: len(self.samples) // stride * stride].reshape(-1, stride)
+        return blocks @ np.full(stride, 1 / stride, np.float32), self.rate_hz / stride
 
     def _welch(self, window: int) -> Floats:
         frames = len(self.centred)

@@ -16,9 +16,8 @@ from scipy.ndimage import uniform_filter1d
 
 from hi_inference.bands import smoother
 from hi_inference.baseline import OperatingState, new_state
-from hi_inference.contrast import contrast
+from hi_inference.contrast import contrast, features
 from hi_inference.evidence import LEVELS, Evidence, gather, level_edges_hz
-from hi_inference.impacts import impacts
 from hi_inference.record import Floats
 from hi_inference.signal import Signal, decibels
 from hi_train import made_up
@@ -33,14 +32,15 @@ _HEALTHY = (0, 0, 0, UNKNOWN, UNKNOWN)
 Example = tuple[Floats, Sequence[float]]
 
 LIMITS_DB = {
-    "regular_impacts": -5.0,
+    "regular_impacts": -6.0,
     "irregular_impacts": 1.0,
+    "blows_at_another_speed": 1.0,
     "impacts_with_no_baseline": 6.0,
     "tenfold_shorter": 9.0,
     "ringing": 9.0,
-    "recorded_wear": 6.0,
-    "hiss": 7.0,
-    "creep": 4.8,
+    "recorded_wear": 7.0,
+    "hiss": 6.0,
+    "creep": 5.6,
     "creep_of_all_bands": 10.0,
     "jump_of_all_bands": 21.0,
 }
@@ -49,11 +49,11 @@ LIMITS_DB = {
 _SOFT_DB = 2.0
 _RATES_HZ = (10_000, 12_000, 16_000, 20_000, 20_000, 25_600, 25_600, 48_000, 51_200, 100_000)
 _SECONDS = (0.03, 0.1, 0.1, 0.1, 0.25, 0.25, 0.5, 1, 1, 1, 1, 1, 1, 2)
-_DOUBT_DB = 4
+_DOUBT_DB = 2
 _MOST_FRAMES = 52_000
 _MEMBERS = 6
 _HEARD = 10  # measurements at each operation
-_SOUNDS = {"none": 4, "knocks": 2, "hiss": 3, "step": 1, "defect": 7, "rough": 2, "worn": 2}
+_SOUNDS = {"none": 4, "knocks": 2, "hiss": 5, "step": 1, "defect": 7, "rough": 2, "worn": 2}
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Stretch:
 
 
 def evidence_of(signal: Signal) -> Evidence:
-    return gather(signal, impacts(signal))
+    return gather(signal, features(signal))
 
 
 def soft(db: float, limit: str, shift_db: float = 0) -> float:
@@ -91,7 +91,12 @@ def machine_examples(
     for machine, own in zip(machines, states, strict=True):
         for sound in chance.choice(sounds, _HEARD):
             heard = _heard(make, machine, own, sound, machines[chance.integers(3)], worn)
-            examples += _judged(make, heard, own, [each for each in states if each is not own])
+            others = [
+                (state, math.isclose(other.shaft_hz, machine.shaft_hz, rel_tol=0.05))
+                for other, state in zip(machines, states, strict=True)
+                if other is not machine
+            ]
+            examples += _judged(make, heard, own, others)
             if sound == "none":  # a standstill, beside a state of other and louder sound
                 over_db = stranger.rise_db(heard.evidence.bands_db).max() + chance.uniform(-4, 10)
                 examples.append((contrast(heard.evidence, stranger, over_db), _HEALTHY))
@@ -105,7 +110,13 @@ class _Heard:
     evidence: Evidence
     sound: str
     strength_db: float = -math.inf
-    regular: float = 0
+    blows: float = 0
+    regular: bool = False
+
+    @property
+    def blows_db(self) -> float:
+        """A defect's `blows`, which are that share of it, over all the rest."""
+        return -10 * math.log10((10 ** (-self.strength_db / 10) + 1 - self.blows) / self.blows)
 
 
 def _joined(make: Maker, stretch: Stretch) -> Spectrum:
@@ -126,7 +137,7 @@ def _real_machine(make: Maker, background: Stretch) -> Machine:
     if make.sometimes(0.5):
         return machine
     plain = {"heights": 0 * machine.heights, "buzzes": machine.buzzes[:1]}
-    return replace(machine, shape=colour, floor=colour / 100, **plain)  # type: ignore[arg-type]
+    return replace(machine, shape=colour, steady=None, floor=colour / 100, **plain)  # type: ignore[arg-type]
 
 
 def _measured(make: Maker, spectrum: Spectrum, share: float = 1) -> Evidence:
@@ -155,7 +166,7 @@ def _heard(
     other: Machine,
     worn: Stretch | None,
 ) -> _Heard:
-    chance, healthy, regular = make.chance, machine.sound(make), 0.0
+    chance, healthy, blows, regular = make.chance, machine.sound(make), 0.0, False
     if sound == "none":
         return _Heard(_measured(make, healthy), sound)
     if sound == "step":
@@ -163,7 +174,7 @@ def _heard(
         both = make.swelling(healthy, before) + make.swelling(other.sound(make), ~before)
         return _Heard(_measured(make, both), sound)
     if sound == "defect":
-        added, regular = made_up.defect(make)
+        added, blows, regular = made_up.defect(make)
         added = added * machine.shape ** chance.choice([0, 0.5, 1])
         strength_db = chance.uniform(-14, 14) if make.sometimes(0.6) else chance.uniform(5, 45)
     elif sound == "worn" and worn:
@@ -182,19 +193,22 @@ def _heard(
     whole = healthy + added * float(gain(strength_db - found_db))
     if sound != "knocks" and make.sometimes(0.05):
         whole += made_up.knocks(make) * machine.shape * make.between(1, 30)
-    return _Heard(_measured(make, whole), sound, strength_db, regular)
+    return _Heard(_measured(make, whole), sound, strength_db, blows, regular)
 
 
 def _judged(
-    make: Maker, heard: _Heard, own: OperatingState, others: list[OperatingState]
+    make: Maker, heard: _Heard, own: OperatingState, others: list[tuple[OperatingState, bool]]
 ) -> Iterator[Example]:
-    """By its own state, by another, by one that has crept or is far quieter, and by none."""
+    """By its own state, by another, by one that has crept or is far quieter, and by none.
+
+    Each of the `others` comes with whether it is of the same speed.
+    """
     chance, evidence = make.chance, heard.evidence
     struck, rung, risen, *worst = targets = _targets(heard, 0)
     yield contrast(evidence, own), targets
-    for other in others if heard.sound == "none" else [others[chance.integers(len(others))]]:
-        yield contrast(evidence, other), _targets(heard, _DOUBT_DB)
-    if make.sometimes(0.4):
+    for other, same_speed in others if heard.sound == "none" else [others[chance.integers(len(others))]]:
+        yield contrast(evidence, other), _targets(heard, _DOUBT_DB * (2 - same_speed), same_speed)
+    for _ in range(2 if heard.sound == "none" else make.sometimes(0.3)):
         creep_db, friction = _creep(make)
         state = own.model_copy(update={"healthy_db": own.healthy_db - creep_db})
         yield contrast(evidence, state), (struck, rung, _worse(risen, friction), *worst)
@@ -202,7 +216,7 @@ def _judged(
         state = own.model_copy(update={"recent_db": own.recent_db + _creep(make)[0]})
         yield contrast(evidence, state), _targets(heard, _DOUBT_DB * (heard.sound == "defect"))
     if heard.sound == "none":  # on a slow ramp, which its state has followed for a little
-        apart_db = others[0].healthy_db - own.healthy_db
+        apart_db = others[0][0].healthy_db - own.healthy_db
         share = min(1, chance.uniform(0, 2) / np.abs(np.median(apart_db)))
         state = own.model_copy(update={"healthy_db": own.healthy_db + share * apart_db})
         yield contrast(evidence, state), targets
@@ -215,20 +229,21 @@ def _judged(
         risen = _worse(risen, soft(jump_db, "jump_of_all_bands"))
         yield contrast(evidence, own, -jump_db), (struck, rung, risen, *worst)
     if make.sometimes(0.4) and heard.sound != "worn":
-        regular_db = heard.strength_db + 10 * math.log10(heard.regular + 1e-9)
-        regular_db -= 10 * math.log10(1 + (1 - heard.regular) * 10 ** (heard.strength_db / 10))
-        alone = soft(regular_db, "impacts_with_no_baseline", 2 * _shortness_db(evidence))
+        short_db = 2 * _shortness_db(evidence)
+        alone = heard.regular and soft(heard.blows_db, "impacts_with_no_baseline", short_db)
         yield contrast(evidence, None), (alone, *_HEALTHY[1:])
     if make.sometimes(0.1):
         stored = own.model_copy(update={"features": None, "deviations": None})
         yield contrast(evidence, stored), _targets(heard, _DOUBT_DB)
 
 
-def _targets(heard: _Heard, doubt_db: float) -> tuple[float, ...]:
+def _targets(heard: _Heard, doubt_db: float, same_speed: bool = True) -> tuple[float, ...]:
     """`doubt_db` is how much more it takes beside a state that is not quite the machine's."""
     db, short_db = heard.strength_db - doubt_db, _shortness_db(heard.evidence)
     if heard.sound == "defect":
         struck = soft(db, "regular_impacts" if heard.regular else "irregular_impacts", short_db)
+        if not same_speed:  # a healthy machine's own buzz comes and goes with the speed
+            struck = min(struck, soft(heard.blows_db, "blows_at_another_speed", short_db / 2))
         return struck, UNKNOWN, UNKNOWN, UNKNOWN, struck
     if heard.sound == "worn":
         return UNKNOWN, UNKNOWN, UNKNOWN, soft(db, "recorded_wear", short_db / 5), UNKNOWN
@@ -252,10 +267,10 @@ def _creep(make: Maker) -> tuple[Floats, float]:
     chance, bands = make.chance, np.arange(LEVELS)
 
     def bump(height_db: float) -> Floats:
-        place, width = chance.uniform(-5, LEVELS + 5), make.between(2, 40)
+        place, width = chance.uniform(-5, LEVELS + 5), make.between(3, 40)
         return np.float32(height_db * np.exp(-(((bands - place) / width) ** 2)))  # type: ignore[return-value]
 
-    creep_db = bump(chance.uniform(0, 16)) + bump(-15 * chance.random() ** 2)
+    creep_db = bump(chance.uniform(0, chance.choice([12, 12, 30]))) + bump(-15 * chance.random() ** 2)
     creep_db += chance.choice([0, chance.uniform(-8, 16)]) + chance.normal(
         0, chance.random(), LEVELS
     )

@@ -123,6 +123,7 @@ class Machine:
     Attributes:
         shape: What its own noise is multiplied by, for each frequency. `floor` is the sensor's.
         recorded: Spectra of a real healthy bearing, which then stand in for noise.
+        steady: What does not change with the operation, such as a drive or a fan, if there is any.
         sway: The depth to which all of it swells with each turn, and with each half turn.
     """
 
@@ -135,6 +136,7 @@ class Machine:
     sway: NDArray[np.float64]
     restless: float
     recorded: tuple[Spectrum, ...] = ()
+    steady: "Machine | None" = None
 
     def sound(self, make: Maker) -> Spectrum:
         chance = make.chance
@@ -150,16 +152,18 @@ class Machine:
             envelope = 1 + self.sway[0] * np.cos(turns) + self.sway[1] * np.cos(2 * turns)
             own = make.swelling(own, envelope * make.unsteady(8, self.restless))
         wander = make.colour(3 * self.restless + 0.15, 8)
-        return np.asarray(own * (self.shape * wander) + make.noise() * self.floor, np.complex64)
+        floor = self.steady.sound(make) if self.steady else 0
+        return np.asarray(own * (self.shape * wander) + make.noise() * self.floor + floor, "c8")
 
     def at_another_load(self, make: Maker) -> "Machine":
         chance, louder_db = make.chance, make.chance.uniform(-12, 17)
         if make.sometimes(0.5):
+            steady = self.steady and replace(self.steady, shape=self.steady.shape * gain(louder_db))
             return replace(
-                self, shape=self.shape * gain(louder_db), floor=self.floor * gain(louder_db)
+                self, shape=self.shape * gain(louder_db), floor=self.floor * gain(louder_db), steady=steady
             )
-        shape = self.shape * gain(louder_db * 0.7) * make.colour(chance.uniform(0, 2), 7)
-        return self._changed(make, chance.uniform(0.95, 1.05), shape, 0.5)
+        shape = self.shape * gain(louder_db * 0.7) * make.colour(chance.uniform(0, 2.2), 6)
+        return self._changed(make, chance.choice([1, chance.uniform(0.96, 1.04)]), shape, 0.5)
 
     def at_another_speed(self, make: Maker) -> "Machine":
         """The level goes by about 9 dB a doubling: some bands by twice that, some not at all."""
@@ -197,6 +201,7 @@ def machine(make: Maker, recorded: tuple[Spectrum, ...] = ()) -> Machine:
     if make.sometimes(0.3):  # a comb of the shaft's harmonics, as an electric motor has
         orders = np.append(orders, np.arange(4, 300))
         heights = np.append(heights, gain(chance.normal(chance.uniform(-15, 0), 7, 296)))
+    heights *= chance.choice([0, 0.2, 1, 1, 1])
     return Machine(
         shaft_hz=make.between(7, 60),
         shape=np.asarray(shape * roll_off, np.float32),
@@ -207,6 +212,23 @@ def machine(make: Maker, recorded: tuple[Spectrum, ...] = ()) -> Machine:
         sway=chance.uniform(0, 0.3, 2) * chance.random() * make.sometimes(0.5),
         restless=make.between(0.02, 0.25),
         recorded=recorded,
+        steady=_drive(make, shape * roll_off) if make.sometimes(0.35) else None,
+    )
+
+
+def _drive(make: Maker, housing: Floats) -> Machine:
+    """Sound that keeps to the mains, and so stands out more the slower the machine runs."""
+    chance, answer = make.chance, np.abs(make.resonances(2, 800, 4000))
+    buzz = replace(_buzz(make), hz=2, with_speed=True, regular=True)
+    return Machine(
+        shaft_hz=chance.choice([50, 60]),
+        shape=housing * answer / answer.max() * gain(chance.uniform(-6, 8)),
+        floor=0 * housing,
+        orders=np.arange(1, 13, dtype=np.float32),
+        heights=gain(chance.normal(chance.uniform(-10, 25), 8, 12)),
+        buzzes=(buzz,)[: make.sometimes(0.6)],
+        sway=chance.uniform(0, 0.3, 2) * [0, make.sometimes(0.5)],
+        restless=0.05,
     )
 
 
@@ -223,14 +245,15 @@ def _buzz(make: Maker) -> Buzz:
     )
 
 
-def defect(make: Maker) -> tuple[Spectrum, float]:
-    """The sound of a damaged part, and the share of its power that is in regular blows."""
+def defect(make: Maker) -> tuple[Spectrum, float, bool]:
+    """The sound of a damaged part, the share of its power in blows, and whether they keep time."""
     chance = make.chance
     answer = make.resonances(chance.integers(1, 6), 200, 4000)
+    smear = chance.choice([0, 1, 1]) * chance.uniform(0, 2)  # a worn surface hisses between blows
     if make.sometimes(0.25):
         blows = make.crackle(make.between(25, 500), chance.uniform(0.3, 1))
-        blows += chance.uniform(0, 1.5) * make.noise()
-        return make.swelling(blows * answer, make.unsteady(20, chance.uniform(0, 0.8))), 0
+        blows += smear / 2 * make.noise()
+        return make.swelling(blows * answer, make.unsteady(20, chance.uniform(0, 0.8))), 1 / (1 + smear**2 / 4), False
     blows = make.rhythm(
         make.between(30, 350) if make.sometimes(0.8) else make.between(9, 600),
         slip=make.between(0.002, 0.03),
@@ -238,10 +261,7 @@ def defect(make: Maker) -> tuple[Spectrum, float]:
         load=chance.choice([0, chance.uniform(0.3, 1.5)]),
         turn=chance.uniform(4, 14),
     )
-    smear = chance.choice([0, 1, 1]) * chance.uniform(
-        0, 2
-    )  # a worn surface hisses between the blows
-    return (blows + smear * make.noise()) * answer, 1 / (1 + smear**2)
+    return (blows + smear * make.noise()) * answer, 1 / (1 + smear**2), True
 
 
 def rough_running(make: Maker) -> Spectrum:
@@ -253,15 +273,16 @@ def rough_running(make: Maker) -> Spectrum:
 def hiss(make: Maker, housing: Floats) -> Spectrum:
     """A hose, a leak or a dry bearing: broad noise, heard directly or through the housing."""
     chance, top_hz = make.chance, float(make.hz[-1])
-    low_hz = chance.choice([10, make.between(200, 0.65 * top_hz)])
-    high_hz = chance.choice([4 * top_hz, max(low_hz + 2000, low_hz * make.between(1.8, 10))])
-    steep = chance.choice([1, 2, 4, 8])
+    high_hz = chance.choice([4 * top_hz, make.between(1500, top_hz)])
+    low_hz = min(high_hz / make.between(2.5, 40), 0.65 * top_hz)
+    low_hz = chance.choice([low_hz, low_hz, min(make.between(1000, 0.7 * top_hz), high_hz / 2)])
+    steep = chance.choice([1, 2, 4, 12])
     hz = np.float64(make.hz) + 1
     shape = ((1 + (low_hz / hz) ** (2 * steep)) * (1 + (hz / high_hz) ** (2 * steep))) ** -0.5
     shape *= make.colour(chance.uniform(0, 3), 4) * housing ** chance.choice([0, 0, 0.5, 1])
     noise = make.noise() * np.float32(shape)
-    splutter = chance.choice([0, chance.uniform(0, 0.7)])
-    return make.swelling(noise, make.unsteady(make.between(1, 40), splutter))
+    splutter = chance.choice([0, 1, 1]) * chance.uniform(0, 0.75)
+    return make.swelling(noise, make.unsteady(make.between(2, 70), splutter))
 
 
 def knocks(make: Maker) -> Spectrum:

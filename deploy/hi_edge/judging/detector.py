@@ -13,17 +13,24 @@ from hi_edge.judging.point import Episode, PointState
 from hi_edge.messages import EPISODE_KINDS, Kind, Level
 from hi_inference.models import Models
 
+_MOST_DOUBT = 2
+
 
 @dataclass(frozen=True)
 class Facts:
-    """What detectors go by. `friction_s` is how long a rise must last to be friction."""
+    """What detectors go by."""
 
     state: PointState
     analysis: Analysis
     assessment: Assessment
     rules: Alarms
     models: Models
-    friction_s: float
+
+    @property
+    def doubt(self) -> float:
+        """The further measurements that a finding of the health model takes, the less sure it is."""
+        wear = self.assessment.wear
+        return min(_MOST_DOUBT, round(2 * _MOST_DOUBT * (1 - wear.own))) if wear else 0
 
     @property
     def well(self) -> bool:
@@ -44,7 +51,7 @@ class Finding:
         cause: A change of it, like a rise of `grade_db`, updates a standing episode.
         bundle: The id of the bundle that found it, if one did.
         doubt: How many measurements it takes beyond the configured number.
-        lasts_s: For what the surroundings do too: how long it must last, without going away.
+        passing: Whether the surroundings can do this too, so that it must last without going away.
     """
 
     subject: str
@@ -53,8 +60,8 @@ class Finding:
     cause: str | None = None
     grade_db: float | None = None
     bundle: str | None = None
-    doubt: int = 0
-    lasts_s: float = 0
+    doubt: float = 0
+    passing: bool = False
 
 
 @dataclass(frozen=True)

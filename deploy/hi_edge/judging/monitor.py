@@ -214,7 +214,7 @@ class Monitor:
     ) -> Outcome:
         draft.update(measurements=draft.measurement + 1)
         reading, rules = draft.read(analysis, assessment), self.config.alarms
-        facts = Facts(draft.state, analysis, assessment, rules, self.models, self._friction_s)
+        facts = Facts(draft.state, analysis, assessment, rules, self.models)
         learned_s = min(draft.state.baseline.learned_s, DEFAULT_LEARN_S)
         now = Moment(
             draft.time,

@@ -39,7 +39,7 @@ class Moment:
     place: Place | None = None
     operation: Operation = Operation()  # noqa: RUF009 (it is frozen)
 
-    def share(self, doubt: int = 0, lasts_s: float = 0) -> float:
+    def share(self, doubt: float = 0, lasts_s: float = 0) -> float:
         """How far this measurement takes a finding towards being raised."""
         wait_s = max(self.wait_s, self.rules.on_delay, lasts_s)
         by_time = self.step_s / (self.step_s + wait_s)
@@ -81,17 +81,18 @@ def advance(
 
 def _seen(episode: Episode, found: Finding, detector: Detector, now: Moment) -> Episode | Change:
     place, best = None if detector.heals else now.place, episode.place
-    if place and found.lasts_s:
+    if place and found.passing:
         place = place.model_copy(update={"background_db": None})  # the rise may be in every band
     if episode.id and best and place and best.state is not None and best.level_db > place.level_db:
         place = best
+    gained = -now.share() if found.passing else now.share(found.doubt)
     fields = {
         "summary": found.summary,
         "cause": found.cause,
         "place": place,
         "bundle": episode.bundle or found.bundle,
-        "progress": min(1, episode.progress + now.share(found.doubt, found.lasts_s)),
-        "passing": found.lasts_s > 0,
+        "progress": min(1, max(0, episode.progress + gained)),
+        "lasted": min(1, episode.lasted + now.share(found.doubt, now.friction_s)),
         "seen": episode.seen + 1,
         "calm": 0,
         "calm_s": 0,
@@ -99,7 +100,7 @@ def _seen(episode: Episode, found: Finding, detector: Detector, now: Moment) -> 
     worse = (found.grade_db or 0) >= (episode.told_db or 0) + UPDATE_STEP_DB
     news = worse or episode.cause not in (None, found.cause)
     episode = episode.model_copy(update=fields)
-    if not (news if episode.id else episode.progress >= _WHOLE):
+    if not (news if episode.id else max(episode.progress, episode.lasted) >= _WHOLE):
         return episode
     told_db = episode.told_db if found.grade_db is None else found.grade_db
     told = episode.model_copy(update={"told_db": told_db})
@@ -108,12 +109,11 @@ def _seen(episode: Episode, found: Finding, detector: Detector, now: Moment) -> 
 
 def _refuted(episode: Episode, now: Moment) -> Episode | None:
     """A finding that is not raised yet loses what it had gained, a measurement at a time."""
+    progress, lasted = episode.progress, episode.lasted - _LEAK * now.share(0, now.friction_s)
     if in_state_of(episode.place, now.place):
-        lost = now.share()
-    else:
-        lost = episode.passing * _LEAK * now.share(lasts_s=now.friction_s)
-    progress = episode.progress - lost
-    return episode.model_copy(update={"progress": progress}) if progress > 1 - _WHOLE else None
+        progress, lasted = progress - now.share(), episode.lasted - now.share()
+    left = {"progress": max(0, progress), "lasted": max(0, lasted)}
+    return episode.model_copy(update=left) if max(progress, lasted) > 1 - _WHOLE else None
 
 
 def _missed(

@@ -92,7 +92,8 @@ class Episode(Record):
         cause: What it was put down to, where its kind tells causes apart.
         place: Where it showed best. Only there can it be seen to have gone.
         bundle: The id of the bundle that found it, if one did.
-        progress: Towards being raised, from 0 to 1. It leaks away while `passing`.
+        progress: Towards being raised, from 0 to 1, by signs that only the fault gives.
+        lasted: The same by any sign, which takes longer.
         seen: Measurements that showed it.
         calm: Healthy measurements in a row since, covering `calm_s` seconds.
         told_db: The severity in its latest event.
@@ -107,7 +108,7 @@ class Episode(Record):
     place: Place | None = None
     bundle: str | None = None
     progress: float = 0
-    passing: bool = False
+    lasted: float = 0
     seen: int = 0
     calm: int = 0
     calm_s: float = 0

@@ -5,9 +5,6 @@ from collections.abc import Sequence
 from hi_edge.judging.detector import Detector, Facts, Finding, Verdict
 from hi_edge.judging.point import Episode
 
-DOUBT = 2
-"""A few knocks in a row sound like a defect, so wear takes this many measurements more."""
-
 _WORDS = {
     "impacts": (
         "Wear has begun: something strikes in the bearing.",
@@ -41,8 +38,8 @@ def _detect(facts: Facts) -> Verdict | None:
             cause=cause,
             grade_db=health.severity if health else None,
             bundle=facts.models.health.bundle.id,
-            doubt=DOUBT,
-            lasts_s=0 if wear.own > limit else facts.friction_s,
+            doubt=facts.doubt,
+            passing=wear.own <= limit,
         )
     )
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from hi_edge.config.plant import Point
 from hi_edge.judging.detector import Detector, Facts, Finding, Verdict
-from hi_edge.judging.detectors.initial_fault import DOUBT
 from hi_edge.judging.point import Episode, PointState
 from hi_inference.models import Models
 from hi_inference.verdicts import HEALTHY
@@ -21,7 +20,7 @@ def class_verdict(facts: Facts, subject: object, summary: str) -> Verdict | None
     if verdict and faults:
         evidence = {"novelty": round(verdict.novelty, 3)}
         return Verdict(Finding(str(subject), summary, evidence, bundle=faults.bundle.id))
-    bundle, doubt = facts.models.health.bundle.id, DOUBT * assessment.novel
+    bundle, doubt = facts.models.health.bundle.id, facts.doubt * assessment.novel
     return Verdict(Finding(str(subject), summary, bundle=bundle, doubt=doubt))
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from hi_edge.judging.detector import Detector, Facts, Finding, Verdict
-from hi_edge.judging.detectors.initial_fault import DOUBT
 from hi_edge.judging.point import Episode
 
 
@@ -19,7 +18,7 @@ def _detect(facts: Facts) -> Verdict | None:
     summary = f"The signal is over {rules.danger_db:g} dB above its baseline. Inspect it now."
     if facts.state.wear and facts.state.wear.cause == "friction":
         summary += " If it was learned at a standstill, or with another gain or unit, relearn."
-    return Verdict(Finding("", summary, bundle=facts.models.health.bundle.id, doubt=DOUBT))
+    return Verdict(Finding("", summary, bundle=facts.models.health.bundle.id, doubt=facts.doubt))
 
 
 def _tell(episodes: Sequence[Episode]) -> tuple[str, str]:
