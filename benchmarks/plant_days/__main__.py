@@ -23,6 +23,7 @@ def main() -> None:
     add("--faint", action="store_true", help="the ladder of faint faults")
     add("--only", default="", metavar="SUBSTRING", help="the days that have this in their names")
     add("--model", type=Path, action="append", default=[], metavar="BUNDLE", help="a bundle to use")
+    add("--plain", type=float, nargs=2, metavar=("Z", "DB"), help="limits in place of the network")
     add("--write", type=Path, metavar="FOLDER", help="save the days for `hi-edge evaluate` instead")
     options = parser.parse_args()
     try:
@@ -39,9 +40,10 @@ def main() -> None:
         print(write_days(chosen, options.write))
         return
     scores = []
+    scoring = partial(score_day, bundles=tuple(options.model), plain=options.plain)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # each worker has a core of its own
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        for each in pool.map(partial(score_day, bundles=tuple(options.model)), chosen):
+        for each in pool.map(scoring, chosen):
             scores.append(each)
             print(f"{len(scores)}/{len(chosen)} {each.name}", file=sys.stderr)
     print(tables(list(zip(chosen, scores, strict=True))))

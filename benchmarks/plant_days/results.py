@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from benchmarks.plant_days.day import Day
+from benchmarks.plant_days.plain import Limits, PlainHealth
 from benchmarks.quality.tables import Row, table
 from hi_edge.scoreboard.cases import Case
 from hi_edge.scoreboard.scoring import HI_EDGE, Score, score
@@ -25,10 +26,11 @@ _GROUPS: dict[str, Callable[[Day], str | float | None]] = {
 }
 
 
-def score_day(day: Day, bundles: tuple[Path, ...] = ()) -> Score:
-    """With default settings, and no speed given."""
+def score_day(day: Day, bundles: tuple[Path, ...] = (), plain: Limits | None = None) -> Score:
+    """With default settings, and no speed given. `plain` limits take the network's place."""
     case = Case(day.name, day.measurements, fault_from=day.fault_from, shows=day.shows)
-    return score(case, _models(bundles))
+    models = _models(bundles)
+    return score(case, Models(PlainHealth(models.health.bundle, plain)) if plain else models)
 
 
 def tables(scored: Scored) -> str:

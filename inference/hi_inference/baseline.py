@@ -36,6 +36,7 @@ class OperatingState(Record):
         features: The mean of the evidence's features, with their mean `deviations`. None where a
             stored baseline did not measure them, until healthy measurements have.
         rpm: The speed that was reported with all of its members, if any. So is `label`.
+        worn_db: The severity that it holds already, if it was learned from a known fault.
     """
 
     number: int
@@ -51,6 +52,7 @@ class OperatingState(Record):
     deviations: Array | None = None
     rpm: float | None = None
     label: str | None = None
+    worn_db: float = 0
 
     @property
     def bands_db(self) -> Floats:
@@ -66,9 +68,13 @@ class OperatingState(Record):
         return float(np.sort(self.healthy_db)[LEVELS // 2]) - _EMPTY_DB
 
     def rise_db(self, bands_db: Floats) -> Floats:
-        """The outline of the rise over this state, as learned or as it has settled since."""
-        settled_db = np.minimum(self.healthy_db, self.recent_db).clip(min=self.floor_db)
-        return np.asarray(smoother(LEVELS) @ (bands_db - settled_db))
+        """Each cell's rise over this state, as learned or as it has settled since."""
+        return cells(bands_db - self.spectra_db.min(axis=0).clip(min=self.floor_db))
+
+    def severity_db(self, bands_db: Floats) -> float:
+        """The rise of the worst two neighbouring cells."""
+        rise_db = self.rise_db(bands_db)
+        return float((rise_db[1:] + rise_db[:-1]).max()) / 2
 
     def fits(self, evidence: Evidence) -> bool:
         """Whether a measurement is of this state, as it is now or as it was when healthy."""
@@ -143,7 +149,7 @@ class Baseline(Record):
         lessons: The measurements that it was learned from, over `learned_s` seconds.
         ready: Whether learning is over. A state then joins only by being steady and healthy.
         taught_s: The bearing's running time at the latest lesson.
-        worn_db: The severity that the bearing already had while it was learned, if it was worn.
+        worn: Whether it was learned while an alarm of wear stood, and so cannot vouch for health.
     """
 
     states: tuple[OperatingState, ...] = ()
@@ -151,7 +157,7 @@ class Baseline(Record):
     learned_s: float = 0
     ready: bool = False
     taught_s: float = 0
-    worn_db: float | None = None
+    worn: bool = False
 
     @property
     def known(self) -> list[OperatingState]:
@@ -192,7 +198,11 @@ class Baseline(Record):
         if not (joins or (old and old.known)):
             return self
         state = old or new_state(number, evidence, rpm, label)
-        state = state.followed_to(evidence, step_s) if state.known else state.joined_by(evidence, step_s)
+        state = (
+            state.followed_to(evidence, step_s)
+            if state.known
+            else state.joined_by(evidence, step_s)
+        )
         heard_s = state.heard_s + step_s
         steady = self.ready and heard_s >= _STEADY_S and state.members >= LEAST_MEMBERS
         like_speed = rpm and state.rpm and math.isclose(rpm, state.rpm, rel_tol=0.25)
@@ -209,6 +219,11 @@ class Baseline(Record):
             dropped = min(others, key=lambda each: (each.known, each.heard_s, each.members))
             others = [each for each in others if each is not dropped]
         return self.model_copy(update=fields | {"states": (*others, state)})
+
+    def vouched_for(self) -> Self:
+        """With the wear that it was learned with declared harmless."""
+        states = tuple(state.model_copy(update={"worn_db": 0}) for state in self.states)
+        return self.model_copy(update={"states": states, "worn": False})
 
     def frozen(self) -> Self:
         """With learning over. Strays, such as knocks, are forgotten unless there is no more."""

@@ -66,12 +66,17 @@ def contrast(evidence: Evidence, state: OperatingState | None, gain_db: float = 
             table[16] = math.sqrt(then @ then / TONES) / 2
             table[17] = state.deviations[-TONES:].mean() / 2
             traits[1] = _traits(state.features)
-            # A few members understate the deviations, so they get a floor.
-            chance = _traits(state.deviations) + 0.05
-            traits[2] = np.arcsinh((traits[0] - traits[1]) / chance / 2)
+            traits[2] = np.arcsinh(surprise(evidence, state) / 2)
     table[_OF_LEVEL : -2 * TRAITS] = traits[:, _BAND_OF_CELL].swapaxes(1, 2).reshape(-1, CELLS)
     table[-2 * TRAITS :] = traits[::2, -1].reshape(-1, 1)
     return table.T.clip(-REACH, REACH)
+
+
+def surprise(evidence: Evidence, state: OperatingState) -> Floats:
+    """The impacts over the state's, in its deviations. Few members understate those: so a floor."""
+    assert state.features is not None
+    assert state.deviations is not None
+    return _traits(evidence.features - state.features) / (_traits(state.deviations) + 0.05)
 
 
 def _traits(row: Floats) -> Floats:

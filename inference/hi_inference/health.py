@@ -31,6 +31,7 @@ class BaselineHealth:
                 f"{FEATURE_SET!r}. Train it again with the hi-train of this version."
             )
         self._network = Network(judge.networks["classifier"])
+        self._least_rise_db = judge.manifest.thresholds["creep"]
         self._moments = bundle.arrays["life_moments"]
 
     @cached_property
@@ -46,5 +47,6 @@ class BaselineHealth:
         [[struck, rung, risen]] = self._network(contrast(evidence, state, gain_db)[None]).tolist()
         if state is None:
             return Wear(impacts=struck)
-        severity_db = float(state.rise_db(evidence.bands_db).max()) - gain_db
-        return Wear(struck, rung, risen, max(0, severity_db))
+        severity_db = max(0, state.severity_db(evidence.bands_db) - gain_db)
+        # A change of shape is no friction unless something has risen.
+        return Wear(struck, rung, min(risen, severity_db / self._least_rise_db / 2), severity_db)

@@ -266,7 +266,7 @@ def test_a_wreck_that_was_learned_with_a_new_sensor_is_not_healthy(old):
     old.regime(40, WRECK)
     old.fields["regimes"]["0"]["setup"]["sensor"] = "the former"
     old.fields["life"]["hi"] = 0.99
-    assert old.start().baseline.worn_db == old.state.wear.told_db
+    assert old.start().baseline.usual.worn_db == old.state.wear.told_db
     assert max(reading.hi for reading in old.feed(70, WRECK)) < 0.5
     assert old.told("cleared") == old.told("updated") == []
     old.ask("resolve", cause="lubricated")

@@ -34,15 +34,16 @@ Example = tuple[Floats, Sequence[float]]
 LIMITS_DB = {
     "regular_impacts": -6.0,
     "irregular_impacts": 1.0,
-    "blows_at_another_speed": 1.0,
-    "impacts_with_no_baseline": 6.0,
+    "blows_at_another_speed": -2.0,
+    "rise_at_another_speed": 4.0,
+    "impacts_with_no_baseline": 5.0,
     "tenfold_shorter": 9.0,
     "ringing": 9.0,
-    "recorded_wear": 7.0,
+    "recorded_wear": 7.5,
     "hiss": 6.0,
     "creep": 5.6,
     "creep_of_all_bands": 10.0,
-    "jump_of_all_bands": 21.0,
+    "jump_of_all_bands": 24.0,
 }
 """Where each target is one half: a sound's strength over the healthy one in its best band."""
 
@@ -50,10 +51,11 @@ _SOFT_DB = 2.0
 _RATES_HZ = (10_000, 12_000, 16_000, 20_000, 20_000, 25_600, 25_600, 48_000, 51_200, 100_000)
 _SECONDS = (0.03, 0.1, 0.1, 0.1, 0.25, 0.25, 0.5, 1, 1, 1, 1, 1, 1, 2)
 _DOUBT_DB = 2
+_SHORT_DB = 7
 _MOST_FRAMES = 52_000
 _MEMBERS = 6
 _HEARD = 10  # measurements at each operation
-_SOUNDS = {"none": 4, "knocks": 2, "hiss": 5, "step": 1, "defect": 7, "rough": 2, "worn": 2}
+_SOUNDS = {"none": 4, "knocks": 2, "hiss": 5, "step": 1, "defect": 8, "rough": 2, "worn": 2}
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,7 @@ def machine_examples(
             ]
             examples += _judged(make, heard, own, others)
             if sound == "none":  # a standstill, beside a state of other and louder sound
-                over_db = stranger.rise_db(heard.evidence.bands_db).max() + chance.uniform(-4, 10)
+                over_db = stranger.severity_db(heard.evidence.bands_db) + chance.uniform(-4, 10)
                 examples.append((contrast(heard.evidence, stranger, over_db), _HEALTHY))
     return examples
 
@@ -206,7 +208,9 @@ def _judged(
     chance, evidence = make.chance, heard.evidence
     struck, rung, risen, *worst = targets = _targets(heard, 0)
     yield contrast(evidence, own), targets
-    for other, same_speed in others if heard.sound == "none" else [others[chance.integers(len(others))]]:
+    for other, same_speed in (
+        others if heard.sound == "none" else [others[chance.integers(len(others))]]
+    ):
         yield contrast(evidence, other), _targets(heard, _DOUBT_DB * (2 - same_speed), same_speed)
     for _ in range(2 if heard.sound == "none" else make.sometimes(0.3)):
         creep_db, friction = _creep(make)
@@ -221,7 +225,7 @@ def _judged(
         state = own.model_copy(update={"healthy_db": own.healthy_db + share * apart_db})
         yield contrast(evidence, state), targets
     if heard.sound == "defect" and make.sometimes(0.4):  # grown slowly
-        grown = min(1, 4 / own.rise_db(evidence.bands_db).max().clip(1)) * chance.random() ** 0.5
+        grown = min(1, 4 / max(1, own.severity_db(evidence.bands_db))) * chance.random() ** 0.5
         recent_db = own.recent_db + grown * (evidence.bands_db - own.recent_db)
         yield contrast(evidence, own.model_copy(update={"recent_db": recent_db})), targets
     if make.sometimes(0.25):
@@ -243,10 +247,13 @@ def _targets(heard: _Heard, doubt_db: float, same_speed: bool = True) -> tuple[f
     if heard.sound == "defect":
         struck = soft(db, "regular_impacts" if heard.regular else "irregular_impacts", short_db)
         if not same_speed:  # a healthy machine's own buzz comes and goes with the speed
-            struck = min(struck, soft(heard.blows_db, "blows_at_another_speed", short_db / 2))
-        return struck, UNKNOWN, UNKNOWN, UNKNOWN, struck
+            plain = soft(heard.blows_db, "blows_at_another_speed", short_db / 2)
+            struck = min(struck, max(plain, soft(db, "rise_at_another_speed", short_db / 2)))
+        return struck, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN
     if heard.sound == "worn":
-        return UNKNOWN, UNKNOWN, UNKNOWN, soft(db, "recorded_wear", short_db / 5), UNKNOWN
+        # Only where a measurement is too short to hear strikes may its shape alone be enough.
+        worn = soft(db, "recorded_wear")
+        return UNKNOWN, UNKNOWN, UNKNOWN, worn if short_db > _SHORT_DB else UNKNOWN, worn
     if heard.sound == "rough":
         return 0, soft(db, "ringing", short_db / 3), UNKNOWN, UNKNOWN, UNKNOWN
     if heard.sound == "knocks" and db > LIMITS_DB["hiss"]:
@@ -270,7 +277,9 @@ def _creep(make: Maker) -> tuple[Floats, float]:
         place, width = chance.uniform(-5, LEVELS + 5), make.between(3, 40)
         return np.float32(height_db * np.exp(-(((bands - place) / width) ** 2)))  # type: ignore[return-value]
 
-    creep_db = bump(chance.uniform(0, chance.choice([12, 12, 30]))) + bump(-15 * chance.random() ** 2)
+    creep_db = bump(chance.uniform(0, chance.choice([12, 12, 30]))) + bump(
+        -15 * chance.random() ** 2
+    )
     creep_db += chance.choice([0, chance.uniform(-8, 16)]) + chance.normal(
         0, chance.random(), LEVELS
     )

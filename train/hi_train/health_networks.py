@@ -6,7 +6,7 @@ from hi_inference.contrast import CHANNELS
 from hi_inference.evidence import CELLS
 from hi_train.backend import keras, tf
 
-_WIDTH = 48
+_WIDTH = 64
 
 
 def autoencoder() -> Any:

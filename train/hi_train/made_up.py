@@ -160,7 +160,10 @@ class Machine:
         if make.sometimes(0.5):
             steady = self.steady and replace(self.steady, shape=self.steady.shape * gain(louder_db))
             return replace(
-                self, shape=self.shape * gain(louder_db), floor=self.floor * gain(louder_db), steady=steady
+                self,
+                shape=self.shape * gain(louder_db),
+                floor=self.floor * gain(louder_db),
+                steady=steady,
             )
         shape = self.shape * gain(louder_db * 0.7) * make.colour(chance.uniform(0, 2.2), 6)
         return self._changed(make, chance.choice([1, chance.uniform(0.96, 1.04)]), shape, 0.5)
@@ -253,7 +256,11 @@ def defect(make: Maker) -> tuple[Spectrum, float, bool]:
     if make.sometimes(0.25):
         blows = make.crackle(make.between(25, 500), chance.uniform(0.3, 1))
         blows += smear / 2 * make.noise()
-        return make.swelling(blows * answer, make.unsteady(20, chance.uniform(0, 0.8))), 1 / (1 + smear**2 / 4), False
+        return (
+            make.swelling(blows * answer, make.unsteady(20, chance.uniform(0, 0.8))),
+            1 / (1 + smear**2 / 4),
+            False,
+        )
     blows = make.rhythm(
         make.between(30, 350) if make.sometimes(0.8) else make.between(9, 600),
         slip=make.between(0.002, 0.03),

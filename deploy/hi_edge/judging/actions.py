@@ -46,13 +46,11 @@ def _resolve(draft: Draft, command: Command) -> str:
     if command.cause == "repaired":
         _forget_baselines(draft, "The bearing was repaired.")
         # The machine is as loud as before, which tells its standstill from the new bearing's run.
-        former = loudness(state) if state.baseline.worn_db is None else None
-        draft.update(life=Life(number=state.life.number + 1), former=former)
+        draft.update(life=Life(number=state.life.number + 1), former=loudness(state))
         return f"Repaired: life {state.life.number} is closed, and a new baseline will be learned."
     _require_alarm(draft, "resolve")
     if command.cause == "false_alarm" and (dismissed := with_dismissal(state)):
-        baseline = state.baseline.model_copy(update={"worn_db": None})
-        draft.update(false_alarms=dismissed, baseline=baseline)
+        draft.update(false_alarms=dismissed, baseline=state.baseline.vouched_for())
         summary = "Resolved as a false alarm: this pattern will not raise again, a worse one will."
     else:
         summary = f"Resolved ({command.cause}). A fault that is still there will raise again."

@@ -71,14 +71,11 @@ def hear(state: PointState, analysis: Analysis, model: HealthModel, danger_db: f
         wear = model.judge(evidence, normal, gain_db)
         if wear.severity_db < danger_db and not state.wear and operation.is_new(baseline.known):
             wear = Wear(wear.impacts, severity_db=wear.severity_db)  # the rise came with the change
-    if (normal is None and not state.life.accepted) or baseline.worn_db is not None:
+    if (normal is None and not state.life.accepted) or baseline.worn:
         wear = replace(wear, impacts=max(wear.impacts, model.judge(evidence, None).impacts))
-    if normal and baseline.worn_db:
-        # The baseline holds the wear, which lasts for as long as the signal does not fall from it.
-        fall_db = max(0, -float(normal.rise_db(evidence.bands_db).min()))
-        left_db = max(0, baseline.worn_db - fall_db)
-        ringing = max(wear.ringing, left_db / baseline.worn_db)
-        wear = replace(wear, ringing=ringing, severity_db=wear.severity_db + left_db)
+    if normal and normal.worn_db and normal.fits(evidence):
+        # It sounds as it did when it was learned, and then it was worn.
+        wear = replace(wear, ringing=1, severity_db=wear.severity_db + normal.worn_db)
     return Hearing(normal, wear)
 
 
@@ -102,7 +99,10 @@ def assess(
     if state.baseline.ready and not had_baseline:
         heard = hear(state, analysis, model, rules.danger_db)
     normal, wear = heard.normal, heard.wear
-    place, health = place_of(analysis, normal), None
+    place, health = (
+        place_of(analysis, normal, broad=wear.own <= 1 - rules.raise_below_hi < wear.friction),
+        None,
+    )
     lasted = bool(state.wear) or state.trend.risen_s >= friction_s
     if phase == "running":
         state, health = smoothed(state, wear, place, analysis.operation, model, step_s, lasted)

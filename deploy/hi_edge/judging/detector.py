@@ -35,11 +35,8 @@ class Facts:
     @property
     def well(self) -> bool:
         """Whether the measurement is evidence of health, as far as wear goes."""
-        wear, normal = self.assessment.wear, self.assessment.normal
-        if self.assessment.called_normal:
-            return True
-        fits = normal is None or normal.fits(self.analysis.evidence)
-        return wear is not None and 1 - wear.worst > self.rules.clear_above_hi and fits
+        wear, limit = self.assessment.wear, 1 - self.rules.clear_above_hi
+        return self.assessment.called_normal or (wear is not None and wear.worst < limit)
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,9 @@ def withdraw(draft: Draft, point: Point, models: Models, rolled_back: str | None
 def _told(draft: Draft, change: Change, facts: Facts) -> Episode | None:
     episode, evidence = change.episode, _evidence(facts)
     if change.finding is None:
-        draft.tell("cleared", episode, "The signal is back to normal.", evidence)
+        over = facts.well or episode.kind not in FAULT_KINDS
+        summary = "The signal is back to normal." if over else "This has eased, but is not healthy."
+        draft.tell("cleared", episode, summary, evidence)
         return None
     summary = episode.summary
     if episode.id:

@@ -2,6 +2,7 @@
 
 from hi_edge.config.plant import Learning
 from hi_edge.judging.analysis import Analysis
+from hi_edge.judging.dismissals import same_shape
 from hi_edge.judging.point import Loudness, PointState
 from hi_edge.messages import State
 from hi_inference.baseline import Baseline
@@ -41,8 +42,16 @@ def advance(
 
 def frozen(state: PointState) -> Baseline:
     """The baseline with learning over. Wear that was known by then is not forgotten."""
-    worn_db = (state.wear.told_db or 0) if state.wear else None
-    return state.baseline.frozen().model_copy(update={"worn_db": worn_db})
+    baseline, wear, pattern_db = state.baseline.frozen(), state.wear, state.pattern_db
+    if wear is None:
+        return baseline
+    states = tuple(
+        each.model_copy(update={"worn_db": wear.told_db or 0})
+        if pattern_db is not None and same_shape(each.bands_db, pattern_db)
+        else each
+        for each in baseline.states
+    )
+    return baseline.model_copy(update={"states": states, "worn": True})
 
 
 def teach(state: PointState, analysis: Analysis, step_s: float, *, joins: bool) -> PointState:

@@ -81,8 +81,6 @@ def advance(
 
 def _seen(episode: Episode, found: Finding, detector: Detector, now: Moment) -> Episode | Change:
     place, best = None if detector.heals else now.place, episode.place
-    if place and found.passing:
-        place = place.model_copy(update={"background_db": None})  # the rise may be in every band
     if episode.id and best and place and best.state is not None and best.level_db > place.level_db:
         place = best
     gained = -now.share() if found.passing else now.share(found.doubt)

@@ -11,13 +11,14 @@ from hi_inference.evidence import LEVELS
 _SAME_BACKGROUND_DB = 3
 
 
-def place_of(analysis: Analysis, normal: OperatingState | None) -> Place:
-    """A fault leaves some bands alone, and those tell the load."""
+def place_of(analysis: Analysis, normal: OperatingState | None, *, broad: bool) -> Place:
+    """A fault leaves some bands alone, and those tell the load, unless it is `broad`."""
     evidence, operation = analysis.evidence, analysis.operation
     rise_db = np.sort(evidence.bands_db - normal.healthy_db)[LEVELS // 10] if normal else None
     return Place(
         state=normal.number if normal else None,
-        background_db=rise_db,
+        background_db=None if broad else rise_db,
+        fits=normal is None or normal.fits(evidence),
         level_db=evidence.level_db,
         rpm=operation.rpm,
         label=operation.state,
@@ -36,5 +37,5 @@ def could_show(seen: Place | None, now: Place | None, operation: Operation) -> b
     if operation.differs_from(seen.rpm, seen.label):
         return False
     if seen.background_db is None or now.background_db is None:
-        return True
+        return now.fits
     return abs(now.background_db - seen.background_db) <= _SAME_BACKGROUND_DB

@@ -76,10 +76,12 @@ class Place(Record):
     Attributes:
         state: The number of the nearest operating state, if the point has a baseline.
         background_db: How far the bands that rose least lie over that state's.
+        fits: Whether the whole signal is that state's.
     """
 
     state: int | None = None
     background_db: float | None = None
+    fits: bool = False
     level_db: float
     rpm: float | None = None
     label: str | None = None

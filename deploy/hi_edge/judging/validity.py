@@ -22,6 +22,8 @@ def loudness(state: PointState) -> Loudness | None:
     baseline, usual = state.baseline, state.baseline.usual
     if usual is None or not baseline.ready:
         return state.former or (Loudness(usual_db=usual.level_db) if usual else None)
+    if baseline.worn:  # the healthy machine is quieter, though by less than its worst band
+        return Loudness(usual_db=usual.level_db - usual.worn_db / 2)
     levels_db = [each.level_db for each in baseline.known]
     heard_db = [each.place.level_db for each in state.standing if each.place]
     return Loudness(
@@ -88,7 +90,7 @@ def lost_sensors(
 
 def _is_muffled(state: PointState, analysis: Analysis) -> bool:
     """Whether the top of the spectrum is gone while the bottom is there, as on a loose mount."""
-    if not (known := state.baseline.known):
+    if state.baseline.worn or not (known := state.baseline.known):
         return False
     change_db = analysis.evidence.bands_db - np.min([each.healthy_db for each in known], axis=0)
     top_db = np.sort(change_db[_TOP])[len(change_db[_TOP]) // 2]

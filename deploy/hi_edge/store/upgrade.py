@@ -160,16 +160,16 @@ def _baseline(old: _Point, numbers: list[int], onset: int) -> Baseline:
         _state(number, old.regimes[number], old.progress_of(number), known=number in trusted)
         for number in learned or [number for number in numbers if old.regimes[number].lesson]
     ]
-    worn_db = None
-    if old.wear and learned:
-        worn_db = 0 if before else old.wear.told_db or 0
+    worn = bool(old.wear and learned and not before)
+    if old.wear and worn:
+        states = [each.model_copy(update={"worn_db": old.wear.told_db or 0}) for each in states]
     progresses = [old.progress_of(state.number) for state in states]
     return Baseline(
         states=tuple(states),
         lessons=sum(each.learned for each in progresses),
         learned_s=sum(each.learned_s for each in progresses),
         ready=bool(learned),
-        worn_db=worn_db,
+        worn=worn,
     )
 
 

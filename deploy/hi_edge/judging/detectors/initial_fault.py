@@ -29,7 +29,9 @@ def _detect(facts: Facts) -> Verdict | None:
         return None
     if wear.worst <= limit or assessment.called_normal:
         return Verdict(calm=facts.well)
-    struck = (health or wear).impacts > limit or (standing and standing.cause == "impacts")
+    # A standing alarm changes its cause only on the smoothed sign, and only for the worse.
+    impacts = max((health or wear).impacts, 0 if standing else wear.impacts)
+    struck = impacts > limit or (standing and standing.cause == "impacts")
     cause = "impacts" if struck else "friction"
     return Verdict(
         Finding(
