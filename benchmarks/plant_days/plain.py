@@ -8,6 +8,7 @@ from hi_inference.baseline import LEAST_MEMBERS, OperatingState
 from hi_inference.bundle import Bundle
 from hi_inference.contrast import FEATURE_SET, features, surprise
 from hi_inference.evidence import Evidence
+from hi_inference.health import RECENT
 from hi_inference.verdicts import Wear
 
 Limits = tuple[float, float]
@@ -21,6 +22,7 @@ class PlainHealth:
     bundle: Bundle
     limits: Limits
     feature_set = FEATURE_SET
+    smoothing = RECENT
     lives = None
     features = staticmethod(features)
 

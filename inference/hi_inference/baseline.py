@@ -9,9 +9,10 @@ import math
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hi_inference.bands import BANDS, smoother
-from hi_inference.evidence import CELLS, LEVELS, Evidence, cells
+from hi_inference.evidence import CELLS, LEVELS, Evidence, cells, worst_db
 from hi_inference.record import Array, Floats, Record
 
 MAX_STATES = 24
@@ -68,18 +69,15 @@ class OperatingState(Record):
         return float(np.sort(self.healthy_db)[LEVELS // 2]) - _EMPTY_DB
 
     def rise_db(self, bands_db: Floats) -> Floats:
-        """Each cell's rise over this state, as learned or as it has settled since."""
-        return cells(bands_db - self.spectra_db.min(axis=0).clip(min=self.floor_db))
+        """Each band's rise over this state, as learned or as it has settled since."""
+        return np.asarray(bands_db - self.spectra_db.min(axis=0).clip(min=self.floor_db))
 
     def severity_db(self, bands_db: Floats) -> float:
-        """The rise of the worst two neighbouring cells."""
-        rise_db = self.rise_db(bands_db)
-        return float((rise_db[1:] + rise_db[:-1]).max()) / 2
+        return worst_db(self.rise_db(bands_db))
 
     def fits(self, evidence: Evidence) -> bool:
         """Whether a measurement is of this state, as it is now or as it was when healthy."""
-        apart_db = np.sort(np.abs(cells(evidence.bands_db - self.spectra_db)))
-        return bool((apart_db[:, [CELLS // 2, CELLS * 9 // 10]] <= _SAME_DB).all(axis=1).any())
+        return bool(_fitting(cells(evidence.bands_db - self.spectra_db)).any())
 
     def joined_by(self, evidence: Evidence, step_s: float = 0) -> Self:
         """With one more member in its means and deviations."""
@@ -182,9 +180,14 @@ class Baseline(Record):
         step_s: float,
         rpm: float | None = None,
         label: str | None = None,
+        doubted: bool = False,
         joins: bool = True,
     ) -> Self:
-        """With one more measurement of `step_s` seconds. Unless it `joins`, it is only followed."""
+        """With one more measurement, which stands for `step_s` seconds.
+
+        One that is `doubted` teaches nothing, and sets back the new state that it is of. One that
+        `joins` may be of a new state; any other is only followed.
+        """
         fields: dict[str, object] = {"taught_s": running_s}
         if not self.ready:
             learned_s = self.learned_s + step_s if self.lessons else 0
@@ -195,7 +198,11 @@ class Baseline(Record):
             step_s = max(step_s, _LESSON_S)
         choices = (self.nearest(evidence), _nearest(list(self.states), evidence))
         old = next((each for each in choices if each and each.fits(evidence)), None)
-        if not (joins or (old and old.known)):
+        if old and not old.known and doubted:
+            state = old.model_copy(update={"heard_s": max(0, old.heard_s - 2 * step_s)})
+            states = tuple(state if each is old else each for each in self.states)
+            return self.model_copy(update=fields | {"states": states})
+        if doubted or not (joins or (old and old.known)):
             return self
         state = old or new_state(number, evidence, rpm, label)
         state = (
@@ -204,7 +211,8 @@ class Baseline(Record):
             else state.joined_by(evidence, step_s)
         )
         heard_s = state.heard_s + step_s
-        steady = self.ready and heard_s >= _STEADY_S and state.members >= LEAST_MEMBERS
+        enough = heard_s >= max(_STEADY_S, 2 * LEAST_MEMBERS * step_s)
+        steady = self.ready and enough and state.members >= LEAST_MEMBERS
         like_speed = rpm and state.rpm and math.isclose(rpm, state.rpm, rel_tol=0.25)
         state = state.model_copy(
             update={
@@ -233,10 +241,24 @@ class Baseline(Record):
         return self.model_copy(update={"states": states, "ready": True})
 
 
+def _fitting(rises_db: Floats) -> NDArray[np.bool_]:
+    """From shape (..., CELLS) to (...)."""
+    apart_db = np.sort(np.abs(rises_db))[..., [CELLS // 2, CELLS * 9 // 10]]
+    return np.asarray((apart_db <= _SAME_DB).all(axis=-1))
+
+
 def _nearest(states: list[OperatingState], evidence: Evidence) -> OperatingState | None:
-    """Roots let the cells that a fault has left alone count for more than those that it lifts."""
+    """One that fits, or else the one that a fault would best explain the measurement from.
+
+    A fault only adds, so falls count double. Roots let the cells that it has left alone count
+    for more than those that it lifts.
+    """
     if len(states) < 2:
         return states[0] if states else None
-    spectra_db = np.array([state.spectra_db for state in states])
-    distances = np.sqrt(np.abs(cells(evidence.bands_db - spectra_db))).sum(axis=2)
-    return states[int(distances.min(axis=1).argmin())]
+    rises_db = cells(evidence.bands_db - np.array([state.spectra_db for state in states]))
+    distances = np.sqrt(np.abs(rises_db))
+    if (fitting := _fitting(rises_db)).any():
+        costs = np.where(fitting, distances.sum(axis=2), np.inf)
+    else:
+        costs = (distances * (1 + (rises_db < 0))).sum(axis=2)
+    return states[int(costs.min(axis=1).argmin())]

@@ -43,6 +43,12 @@ def gather(signal: Signal, features: Floats) -> Evidence:
     return Evidence(signal.level_db, signal.duration_s, bands_db, features)
 
 
+def worst_db(rise_db: Floats) -> float:
+    """The greatest rise in power of any two cells' worth of neighbouring bands."""
+    powers = np.convolve(10 ** (rise_db.astype(float) / 10), np.ones(2 * CELL), "valid")
+    return float(10 * np.log10(powers.max() / (2 * CELL)))
+
+
 def cells(bands_db: Floats) -> Floats:
     """From shape (..., LEVELS) to the mean of each cell, (..., CELLS)."""
     return bands_db.reshape(*bands_db.shape[:-1], CELLS, CELL) @ np.full(CELL, 1 / CELL, np.float32)

@@ -13,11 +13,15 @@ from hi_inference.remaining_life import KnownLives
 from hi_inference.signal import Signal
 from hi_inference.verdicts import Wear
 
+RECENT = 5
+"""The measurements whose median is published."""
+
 
 class BaselineHealth:
     """A `HealthModel` for any supported rate and any length of measurement."""
 
     feature_set = FEATURE_SET
+    smoothing = RECENT
 
     def __init__(self, bundle: Bundle) -> None:
         self.bundle = judge = bundle
@@ -48,5 +52,6 @@ class BaselineHealth:
         if state is None:
             return Wear(impacts=struck)
         severity_db = max(0, state.severity_db(evidence.bands_db) - gain_db)
-        # A change of shape is no friction unless something has risen.
-        return Wear(struck, rung, min(risen, severity_db / self._least_rise_db / 2), severity_db)
+        # A change of shape is no sign of wear unless something has risen.
+        most = severity_db / self._least_rise_db / 2
+        return Wear(struck, min(rung, most), min(risen, most), severity_db)

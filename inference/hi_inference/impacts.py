@@ -113,6 +113,7 @@ class _Bank:
     def combs(self, depths: Floats) -> list[Floats]:
         """For each range of rates: the best comb's height, that of its overtones, and its depth."""
         rows = len(depths)
+        depths[:, 0] = depths[:, 1]  # the mean was taken out, so that line is only rounding
         logs = np.log(depths[:, : self._width] + _TINY).reshape(rows, _GROUPS, -1)
         heights = np.log1p(np.exp(logs - logs.mean(axis=2, keepdims=True))).reshape(rows, -1)
         overtones = sum(heights.take(teeth, axis=1) for teeth in self._teeth[1:]) / 2

@@ -50,6 +50,7 @@ class PaperHealth:
     error, which is taken against the float input and so goes on rising when int8 saturates.
     """
 
+    smoothing = 1
     lives: KnownLives | None = None
 
     def __init__(self, bundle: Bundle) -> None:

@@ -47,6 +47,9 @@ class HealthModel(Protocol):
     feature_set: str
     """Names the features' meaning. A baseline serves every model with the same feature set."""
 
+    smoothing: int
+    """The published HI is the median of this many verdicts."""
+
     @property
     def lives(self) -> KnownLives | None:
         """The lives that remaining life may be told from."""

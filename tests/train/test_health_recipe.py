@@ -5,7 +5,9 @@ import pytest
 import soundfile
 
 from hi_daq.simulator import Bearing
-from hi_train import health
+from hi_inference.contrast import REACH
+from hi_train import health, health_classifier
+from hi_train.health_examples import UNKNOWN, machine_examples
 from hi_train.health_labels import FAULTY, HEALTHY, UNSURE, read_course, weak_labels
 from hi_train.lives import open_life
 from tests.commands import payloads, refusal, run
@@ -26,7 +28,7 @@ def test_a_model_from_unlabelled_lives_finds_another_defect_at_another_rate(tmp_
     other = recorded(tmp_path / "other.wav", Bearing("ball", 5, wear_s=(12, 15)), 18, 96_000)
     folder, bundle = tmp_path / "run", tmp_path / "own.bundle"
 
-    trained = run("hi-train", "hi", worn, sound, "-o", folder, *OPTIONS)
+    trained = run("hi-train", "hi", worn, sound, "-o", folder, *OPTIONS, "--epochs", 2)
     exported = health.export(folder)
     exported.write(bundle)
 
@@ -70,3 +72,22 @@ def test_labels_follow_change_points_and_leave_a_recovery_unsure(stretch):
     error = levels + np.random.default_rng(0).normal(0, 0.05, len(levels))
     truth = np.repeat([HEALTHY, HEALTHY, FAULTY, UNSURE, FAULTY], stretch)
     assert np.mean(weak_labels(error) == truth) > 0.99
+
+
+def test_the_first_stage_is_of_the_shape_that_is_shipped(tmp_path, monkeypatch):
+    monkeypatch.setattr(health_classifier, "_FIRST_EPOCHS", 1)
+    monkeypatch.setattr(health_classifier, "_MACHINES_AN_EPOCH", 4)
+    with (
+        np.load(health_classifier.first_stage(tmp_path, 0)) as new,
+        np.load(health_classifier.FIRST_STAGE) as shipped,
+    ):
+        assert [each.shape for each in new.values()] == [each.shape for each in shipped.values()]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_made_up_machine_is_the_same_every_time_and_fits_the_network(seed):
+    inputs, targets = map(np.array, zip(*machine_examples([seed], None, None), strict=True))
+    assert np.array_equal(inputs, [seen for seen, _ in machine_examples([seed], None, None)])
+    assert np.abs(inputs).max() <= REACH
+    assert np.all((targets == UNKNOWN) | ((targets >= 0) & (targets <= 1)))
+    assert targets.max() > 0.9

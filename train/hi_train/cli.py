@@ -4,7 +4,7 @@ import importlib.util
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -92,6 +92,9 @@ def train_health(
     interval: Interval = None,
     scaling: ScalingName = None,
     change_point: Method = None,
+    from_scratch: Annotated[
+        bool, Option("--from-scratch", help="Repeat the first stage, on made-up machines, too.")
+    ] = False,
 ) -> None:
     """Learn a health index from runs to failure, with no labels."""
     _require_extra()
@@ -100,6 +103,8 @@ def train_health(
     choices = _given(scaling=scaling, change_point=change_point)
     if choices and recipe != Recipe.paper:
         raise TrainError("--scaling and --change-point belong to the paper. Add --recipe paper.")
+    if from_scratch and recipe != Recipe.paper:  # the paper's recipe has no other way
+        choices["from_scratch"] = True
     spans = {"run_in_s": _seconds(run_in), "learn_s": _seconds(learn)}
     opened = _open_lives(lives, rate, channel, measure, interval)
     with training(out, "health", recipe) as work:
@@ -251,7 +256,7 @@ def _seconds(text: str | None) -> float | None:
     return None if text is None else parse_duration(text)
 
 
-def _given(**choices: StrEnum | None) -> dict[str, str]:
+def _given(**choices: StrEnum | None) -> dict[str, Any]:
     return {name: choice.value for name, choice in choices.items() if choice}
 
 

@@ -6,8 +6,7 @@ knocks and hiss on the same background are not.
 """
 
 import json
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -20,12 +19,11 @@ from hi_inference.record import Floats
 from hi_inference.remaining_life import life_moments
 from hi_train import report
 from hi_train.errors import TrainError
-from hi_train.health_examples import LIMITS_DB, SIGNS, Example, Stretch, machine_examples
+from hi_train.health_classifier import FIRST_STAGE, first_stage, second_stage
+from hi_train.health_examples import LIMITS_DB, SIGNS
 from hi_train.health_labels import (
     ERROR_DB,
-    FAULTY,
     FAULTY_ERROR,
-    HEALTHY,
     Course,
     Labelled,
     read_course,
@@ -33,19 +31,14 @@ from hi_train.health_labels import (
     weak_labels,
 )
 from hi_train.lives import Life
-from hi_train.progress import say, track
+from hi_train.progress import say
 
-_EPOCHS = 24
-_MACHINES_AN_EPOCH = 150  # so that a short training makes few examples, and a long one many
-_REAL_MACHINES = 0.3
-_REAL_EXAMPLES = 0.06
-_BATCH = 256
+_EPOCHS = 5
+_CODER_EPOCHS = 20
 _DRAWN = 4096
-_PIECE = 1 << 14
 _CLASSES = ("healthy", "faulty")
 
 Predict = Callable[[Floats], Floats]
-Table = tuple[NDArray[np.float16], Floats]
 
 
 def train(
@@ -56,6 +49,7 @@ def train(
     learn_s: float | None,
     seed: int,
     epochs: int | None,
+    from_scratch: bool = False,
 ) -> None:
     """Train on one life or many, and leave in `out` a report and all that `export` needs."""
     courses = [read_course(life, run_in_s, learn_s) for life in lives]
@@ -73,34 +67,14 @@ def train(
         health_networks.autoencoder,
         healthy_starts,
         name="autoencoder",
-        epochs=epochs,
+        epochs=_CODER_EPOCHS,
         seed=seed,
         run=out,
     )
     labelled = [_label(course, predictor(coder.model)) for course in courses]
     _check_onset([each.onset_s is not None for each in labelled], courses)
-    real, held = _real(labelled)
-    healthy, worn = zip(*(each.stretches() for each in labelled), strict=True)
-    made = _made_up([*chain(*healthy)], [*chain(*worn)], epochs * _MACHINES_AN_EPOCH, seed)
-
-    def examples(chance: np.random.Generator) -> Iterator[Table]:
-        for rows in np.array_split(chance.permutation(len(made[0])), -(-len(made[0]) // _PIECE)):
-            # As many from a short life or stretch as from a long one.
-            count = round(_REAL_EXAMPLES * len(rows) / max(1, len(real)))
-            picks = [(made, rows), *((t, chance.integers(len(t[0]), size=count)) for t in real)]
-            inputs, targets = (np.concatenate([t[n][at] for t, at in picks]) for n in (0, 1))
-            yield inputs, targets
-
-    steps = round(epochs * len(made[0]) * (1 + _REAL_EXAMPLES) / _BATCH)
-    classifier = fit(
-        lambda: health_networks.classifier(steps),
-        examples,
-        name="classifier",
-        epochs=epochs,
-        seed=seed,
-        batch_size=_BATCH,
-        run=out,
-    )
+    start = first_stage(out, seed) if from_scratch else FIRST_STAGE
+    classifier, held, calibration = second_stage(labelled, start, out, seed, epochs)
     save_weights(classifier.model, out / "classifier.npz")
     moments = [
         life_moments(each.course.running_s, each.course.severity_db, each.onset_s)
@@ -113,7 +87,7 @@ def train(
         out / "health.npz",
         held=inputs,
         faulty=faulty,
-        calibration=made[0][:: -(-len(made[0]) // _DRAWN)],
+        calibration=calibration,
         life_moments=np.vstack(moments),
     )
     training_data = {"lives": _summary(labelled), "seed": seed, "epochs": epochs}
@@ -174,44 +148,6 @@ def _label(course: Course, reconstruct: Predict) -> Labelled:
     if labelled.onset_s is None:
         say(f"Life {course.life.name} shows no onset of a fault, so it only teaches health.")
     return labelled
-
-
-def _real(labelled: list[Labelled]) -> tuple[list[Table], Table]:
-    """A table of each life's healthy examples and one of its faulty ones, and all held out."""
-    tables, held = [], []
-    for each in labelled:
-        (inputs, targets), (taught, kept) = _table(list(each.examples())), each.parts
-        chosen = (taught & (each.labels == label) for label in (HEALTHY, FAULTY))
-        tables += [(inputs[rows], targets[rows]) for rows in chosen if rows.any()]
-        held.append((inputs[kept], targets[kept]))
-    inputs, targets = map(np.concatenate, zip(*held, strict=True))
-    return tables, (inputs, targets)
-
-
-def _made_up(healthy: list[Stretch], worn: list[Stretch], machines: int, seed: int) -> Table:
-    """Each machine has a seed of its own, so the examples do not depend on the number of cores."""
-    from joblib import Parallel, delayed
-
-    real = _REAL_MACHINES * machines
-    tables = Parallel(n_jobs=-1, return_as="generator")(
-        delayed(_machine_table)(
-            (seed, n),
-            healthy[n % len(healthy)] if n < real else None,
-            worn[n // 2 % len(worn)] if worn else None,
-        )
-        for n in range(machines)
-    )
-    inputs, targets = zip(*track(tables, "made-up machines", machines), strict=True)
-    return np.concatenate(inputs), np.concatenate(targets)
-
-
-def _machine_table(seed: Sequence[int], background: Stretch | None, worn: Stretch | None) -> Table:
-    return _table(machine_examples(seed, background, worn))
-
-
-def _table(examples: Sequence[Example]) -> Table:
-    inputs, targets = zip(*examples, strict=True)
-    return np.array(inputs, np.float16), np.array(targets, np.float32)
 
 
 def _faulty(predict: Predict, inputs: NDArray[np.float16]) -> NDArray[np.bool_]:

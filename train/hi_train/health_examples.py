@@ -17,9 +17,9 @@ from scipy.ndimage import uniform_filter1d
 from hi_inference.bands import smoother
 from hi_inference.baseline import OperatingState, new_state
 from hi_inference.contrast import contrast, features
-from hi_inference.evidence import LEVELS, Evidence, gather, level_edges_hz
+from hi_inference.evidence import LEVELS, Evidence, gather, level_edges_hz, worst_db
 from hi_inference.record import Floats
-from hi_inference.signal import Signal, decibels
+from hi_inference.signal import Signal
 from hi_train import made_up
 from hi_train.made_up import Machine, Maker, Spectrum, gain
 
@@ -32,15 +32,15 @@ _HEALTHY = (0, 0, 0, UNKNOWN, UNKNOWN)
 Example = tuple[Floats, Sequence[float]]
 
 LIMITS_DB = {
-    "regular_impacts": -6.0,
-    "irregular_impacts": 1.0,
-    "blows_at_another_speed": -2.0,
-    "rise_at_another_speed": 4.0,
+    "regular_impacts": -6.5,
+    "irregular_impacts": 0.0,
+    "blows_at_another_speed": -2.5,
+    "rise_at_another_speed": 7.0,
     "impacts_with_no_baseline": 5.0,
     "tenfold_shorter": 9.0,
-    "ringing": 9.0,
+    "ringing": 9.5,
     "recorded_wear": 7.5,
-    "hiss": 6.0,
+    "hiss": 6.5,
     "creep": 5.6,
     "creep_of_all_bands": 10.0,
     "jump_of_all_bands": 24.0,
@@ -48,7 +48,19 @@ LIMITS_DB = {
 """Where each target is one half: a sound's strength over the healthy one in its best band."""
 
 _SOFT_DB = 2.0
-_RATES_HZ = (10_000, 12_000, 16_000, 20_000, 20_000, 25_600, 25_600, 48_000, 51_200, 100_000)
+_RATES_HZ = (
+    10_000,
+    12_000,
+    16_000,
+    20_000,
+    20_000,
+    25_600,
+    25_600,
+    48_000,
+    51_200,
+    100_000,
+    204_800,
+)
 _SECONDS = (0.03, 0.1, 0.1, 0.1, 0.25, 0.25, 0.5, 1, 1, 1, 1, 1, 1, 2)
 _DOUBT_DB = 2
 _SHORT_DB = 7
@@ -87,7 +99,7 @@ def machine_examples(
     first = _real_machine(make, background) if background else made_up.machine(make)
     machines = [first, first.at_another_speed(make), first.at_another_load(make)]
     states = [_learned(make, machine) for machine in machines]
-    stranger = _learned(make, made_up.machine(make), 1)
+    stranger = _learned(make, made_up.machine(make))
     sounds = [sound for sound in Counter(_SOUNDS).elements() if worn or sound != "worn"]
     examples: list[Example] = []
     for machine, own in zip(machines, states, strict=True):
@@ -100,7 +112,7 @@ def machine_examples(
             ]
             examples += _judged(make, heard, own, others)
             if sound == "none":  # a standstill, beside a state of other and louder sound
-                over_db = stranger.severity_db(heard.evidence.bands_db) + chance.uniform(-4, 10)
+                over_db = stranger.severity_db(heard.evidence.bands_db) + chance.uniform(-5, 8)
                 examples.append((contrast(heard.evidence, stranger, over_db), _HEALTHY))
     return examples
 
@@ -147,10 +159,10 @@ def _measured(make: Maker, spectrum: Spectrum, share: float = 1) -> Evidence:
     return evidence_of(Signal(samples[: max(256, round(share * len(samples)))], make.rate_hz))
 
 
-def _learned(make: Maker, machine: Machine, count: int = _MEMBERS) -> OperatingState:
+def _learned(make: Maker, machine: Machine) -> OperatingState:
     """Now and then from shorter measurements than are judged, or with a knock among them."""
     share = make.between(0.15, 1) if make.sometimes(0.1) else 1
-    sounds = [machine.sound(make) for _ in range(count)]
+    sounds = [machine.sound(make) for _ in range(_MEMBERS)]
     if make.sometimes(0.15):
         sounds[-1] += made_up.knocks(make) * machine.shape * make.between(0.3, 3)
     members = [_measured(make, sound, share) for sound in sounds]
@@ -190,9 +202,7 @@ def _heard(
     over_db = signal.band_levels(level_edges_hz(make.rate_hz)) - state.healthy_db.clip(
         state.floor_db
     )
-    risen_db = (smoother(LEVELS) @ decibels(1 + 10 ** ((over_db - over_db.max()) / 10 + 1))).max()
-    found_db = over_db.max() - 10 + 10 * math.log10(10 ** (risen_db / 10) - 1)
-    whole = healthy + added * float(gain(strength_db - found_db))
+    whole = healthy + added * float(gain(strength_db - worst_db(over_db)))
     if sound != "knocks" and make.sometimes(0.05):
         whole += made_up.knocks(make) * machine.shape * make.between(1, 30)
     return _Heard(_measured(make, whole), sound, strength_db, blows, regular)
@@ -211,7 +221,11 @@ def _judged(
     for other, same_speed in (
         others if heard.sound == "none" else [others[chance.integers(len(others))]]
     ):
-        yield contrast(evidence, other), _targets(heard, _DOUBT_DB * (2 - same_speed), same_speed)
+        doubt_db = _DOUBT_DB * (2 - same_speed) + _shortness_db(evidence) / 3
+        yield (
+            contrast(evidence, other),
+            _targets(heard, doubt_db, None if same_speed else other.severity_db(evidence.bands_db)),
+        )
     for _ in range(2 if heard.sound == "none" else make.sometimes(0.3)):
         creep_db, friction = _creep(make)
         state = own.model_copy(update={"healthy_db": own.healthy_db - creep_db})
@@ -241,14 +255,21 @@ def _judged(
         yield contrast(evidence, stored), _targets(heard, _DOUBT_DB)
 
 
-def _targets(heard: _Heard, doubt_db: float, same_speed: bool = True) -> tuple[float, ...]:
-    """`doubt_db` is how much more it takes beside a state that is not quite the machine's."""
+def _targets(heard: _Heard, doubt_db: float, risen_db: float | None = None) -> tuple[float, ...]:
+    """`doubt_db` is how much more it takes beside a state that is not quite the machine's.
+
+    `risen_db` is the rise over a state of another speed.
+    """
     db, short_db = heard.strength_db - doubt_db, _shortness_db(heard.evidence)
     if heard.sound == "defect":
         struck = soft(db, "regular_impacts" if heard.regular else "irregular_impacts", short_db)
-        if not same_speed:  # a healthy machine's own buzz comes and goes with the speed
-            plain = soft(heard.blows_db, "blows_at_another_speed", short_db / 2)
-            struck = min(struck, max(plain, soft(db, "rise_at_another_speed", short_db / 2)))
+        if risen_db is not None:
+            # A healthy machine's own buzz comes and goes with the speed, and stands out when all
+            # else falls. So the less has risen, the plainer the blows must be.
+            risen = soft(min(db + _DOUBT_DB, risen_db), "rise_at_another_speed", short_db / 2)
+            shift_db = short_db / 2 + 2 * _DOUBT_DB * (1 - risen)
+            plain = soft(heard.blows_db, "blows_at_another_speed", shift_db)
+            struck = min(struck, max(plain, risen))
         return struck, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN
     if heard.sound == "worn":
         # Only where a measurement is too short to hear strikes may its shape alone be enough.

@@ -12,7 +12,7 @@ from scipy.ndimage import binary_dilation, median_filter, uniform_filter1d
 
 from hi_inference.baseline import Baseline
 from hi_inference.contrast import contrast
-from hi_inference.evidence import CELLS, Evidence
+from hi_inference.evidence import CELLS, Evidence, cells
 from hi_inference.record import Floats
 from hi_train.errors import TrainError
 from hi_train.health_examples import UNKNOWN, Example, Stretch, evidence_of
@@ -167,7 +167,7 @@ def read_course(life: Life, run_in_s: float | None, learn_s: float | None) -> Co
     def rise(chosen: NDArray[np.bool_]) -> Floats:
         pairs = ((rows[at][1], baseline.nearest(rows[at][1])) for at in index[chosen])
         rises_db = [state.rise_db(evidence.bands_db) for evidence, state in pairs if state]
-        return np.asarray(uniform_filter1d(np.array(rises_db), 3) / ERROR_DB)
+        return np.asarray(uniform_filter1d(cells(np.array(rises_db)), 3) / ERROR_DB)
 
     evidence = [rows[at][1] for at in index[later]]
     return Course(

@@ -1,10 +1,12 @@
 """The two networks of the `default` health recipe. Importing this imports TensorFlow."""
 
+from pathlib import Path
 from typing import Any
 
 from hi_inference.contrast import CHANNELS
 from hi_inference.evidence import CELLS
 from hi_train.backend import keras, tf
+from hi_train.fit import with_weights
 
 _WIDTH = 64
 
@@ -29,8 +31,10 @@ def encoder(trained: Any) -> Any:
     return keras.Sequential([keras.Input((CELLS,)), *trained.layers[:2]])
 
 
-def classifier(steps: int = 1) -> Any:
+def classifier(steps: int = 1, start: Path | None = None) -> Any:
     """From a `contrast` to the three signs of wear, to be trained for about `steps` batches.
+
+    It begins with the weights in `start`, if given, and then takes smaller steps.
 
     The same weights read every cell, beside its neighbours and a summary of the whole spectrum,
     and the worst cell decides. So a defect counts at any frequency.
@@ -54,9 +58,9 @@ def classifier(steps: int = 1) -> Any:
     both = layers.Add()([near, layers.Conv2D(_WIDTH, 1)(read(summed_up(near), 1))])
     whole = layers.Reshape((-1,))(read(summed_up(read(both, 1)), 1))
     model = keras.Model(given, layers.Dense(3, activation="sigmoid")(whole))
-    rate = keras.optimizers.schedules.CosineDecay(0.003, steps)
+    rate = keras.optimizers.schedules.CosineDecay(0.0008 if start else 0.003, steps)
     model.compile(keras.optimizers.AdamW(rate, weight_decay=0.05), signs_loss)
-    return model
+    return with_weights(model, start) if start else model
 
 
 def signs_loss(targets: Any, signs: Any) -> Any:

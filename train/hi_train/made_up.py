@@ -13,7 +13,7 @@ from scipy import fft
 
 from hi_inference.record import Floats
 
-_LOUDEST_BUZZ_DB = 3
+_LOUDEST_BUZZ_DB = 2
 
 Chance = np.random.Generator
 Spectrum = NDArray[np.complex64]
@@ -124,7 +124,7 @@ class Machine:
         shape: What its own noise is multiplied by, for each frequency. `floor` is the sensor's.
         recorded: Spectra of a real healthy bearing, which then stand in for noise.
         steady: What does not change with the operation, such as a drive or a fan, if there is any.
-        sway: The depth to which all of it swells with each turn, and with each half turn.
+        sway: The depth to which all of it swells with each turn, and `mesh` times in a turn.
     """
 
     shaft_hz: float
@@ -134,6 +134,7 @@ class Machine:
     heights: Floats
     buzzes: tuple[Buzz, ...]
     sway: NDArray[np.float64]
+    mesh: int
     restless: float
     recorded: tuple[Spectrum, ...] = ()
     steady: "Machine | None" = None
@@ -149,7 +150,7 @@ class Machine:
             own += blows * buzz.answer * chance.lognormal(0, 0.1 + self.restless)
         if self.sway.any():
             turns = 2 * np.float32(np.pi) * (shaft_hz * make.times + chance.random())
-            envelope = 1 + self.sway[0] * np.cos(turns) + self.sway[1] * np.cos(2 * turns)
+            envelope = 1 + self.sway[0] * np.cos(turns) + self.sway[1] * np.cos(self.mesh * turns)
             own = make.swelling(own, envelope * make.unsteady(8, self.restless))
         wander = make.colour(3 * self.restless + 0.15, 8)
         floor = self.steady.sound(make) if self.steady else 0
@@ -185,9 +186,9 @@ class Machine:
             heights=self.heights * gain(chance.normal(0, 5 * much, len(self.heights))),
             buzzes=(
                 *(buzz.changed(make, 4 * much) for buzz in self.buzzes),
-                *(_buzz(make) for _ in range(make.sometimes(0.3 * much))),
+                *(_buzz(make, 5) for _ in range(make.sometimes(0.25 * much))),
             ),
-            sway=(self.sway * chance.lognormal(0, 0.4 * much, 2)).clip(max=0.5),
+            sway=(self.sway * chance.lognormal(0, 0.45, 2)).clip(max=0.6),
         )
 
 
@@ -212,10 +213,11 @@ def machine(make: Maker, recorded: tuple[Spectrum, ...] = ()) -> Machine:
         orders=orders,
         heights=heights,
         buzzes=tuple(_buzz(make) for _ in range(chance.choice([0, 0, 1, 1, 2, 3]))),
-        sway=chance.uniform(0, 0.3, 2) * chance.random() * make.sometimes(0.5),
+        sway=chance.uniform(0, 0.4, 2) * chance.random() * make.sometimes(0.5),
+        mesh=chance.choice([2, round(make.between(3, 25))]),
         restless=make.between(0.02, 0.25),
         recorded=recorded,
-        steady=_drive(make, shape * roll_off) if make.sometimes(0.35) else None,
+        steady=_drive(make, shape * roll_off) if make.sometimes(0.45) else None,
     )
 
 
@@ -231,16 +233,17 @@ def _drive(make: Maker, housing: Floats) -> Machine:
         heights=gain(chance.normal(chance.uniform(-10, 25), 8, 12)),
         buzzes=(buzz,)[: make.sometimes(0.6)],
         sway=chance.uniform(0, 0.3, 2) * [0, make.sometimes(0.5)],
+        mesh=2,
         restless=0.05,
     )
 
 
-def _buzz(make: Maker) -> Buzz:
+def _buzz(make: Maker, fainter_db: float = 0) -> Buzz:
     chance = make.chance
     answer = make.resonances(2, 1000, 8000)
-    answer *= gain(chance.uniform(-10, _LOUDEST_BUZZ_DB)) / np.abs(answer).max()
+    answer *= gain(chance.uniform(-13, _LOUDEST_BUZZ_DB) - fainter_db) / np.abs(answer).max()
     if make.sometimes(0.3):
-        return Buzz(make.between(5, 400), False, False, answer)
+        return Buzz(make.between(5, 400), False, False, answer * 0.6)
     if make.sometimes(0.3):
         return Buzz(chance.choice([50, 60, 100, 120, 300, 360]), False, True, answer)
     return Buzz(

@@ -14,6 +14,8 @@ from hi_edge.messages import FAULT_KINDS
 from hi_inference.baseline import Baseline
 from hi_inference.verdicts import HEALTHY
 
+_FORMER_S = 86_400
+
 
 def act(draft: Draft, command: Command, via: str) -> None:
     """Carry out a command and log it as an event. A refusal changes nothing."""
@@ -46,7 +48,9 @@ def _resolve(draft: Draft, command: Command) -> str:
     if command.cause == "repaired":
         _forget_baselines(draft, "The bearing was repaired.")
         # The machine is as loud as before, which tells its standstill from the new bearing's run.
-        draft.update(life=Life(number=state.life.number + 1), former=loudness(state))
+        if former := loudness(state):
+            former = former.model_copy(update={"until": draft.time + _FORMER_S})
+        draft.update(life=Life(number=state.life.number + 1), former=former)
         return f"Repaired: life {state.life.number} is closed, and a new baseline will be learned."
     _require_alarm(draft, "resolve")
     if command.cause == "false_alarm" and (dismissed := with_dismissal(state)):

@@ -29,13 +29,15 @@ def alarm_level(state: PointState) -> Level:
 
 
 def told(standing: Sequence[Episode]) -> tuple[str, str]:
-    """One alarm for the technician: the most telling finding, and the most urgent advice."""
+    """One alarm: the names or else the most telling finding, and the most urgent advice."""
     words = [
         (detector, detector.tell(own))
         for kind, detector in detectors().items()
         if (own := [episode for episode in standing if episode.kind == kind])
     ]
-    _, (finding, _) = max(words, key=lambda each: each[0].rank)
+    words.sort(key=lambda each: -each[0].rank)
+    names = [finding for detector, (finding, _) in words if detector.names]
+    finding = " ".join(names) or words[0][1][0]
     _, (_, advice) = max(words, key=lambda each: (each[0].level == "danger", each[0].rank))
     return finding, advice
 

@@ -103,10 +103,9 @@ def assess(
         place_of(analysis, normal, broad=wear.own <= 1 - rules.raise_below_hi < wear.friction),
         None,
     )
-    lasted = bool(state.wear) or state.trend.risen_s >= friction_s
     if phase == "running":
-        state, health = smoothed(state, wear, place, analysis.operation, model, step_s, lasted)
-    worn = 1 - (wear.worst if lasted else wear.own) < rules.raise_below_hi
+        state, health = smoothed(state, wear, place, analysis, model, step_s, friction_s)
+    worn = 1 - (wear.worst if state.wear else wear.own) < rules.raise_below_hi
 
     group = state.groups.recognise(analysis.bands_db, normal.bands_db if normal else None)
     fault, novel = None, False
@@ -121,9 +120,9 @@ def assess(
         groups, group = state.groups.assign(analysis.bands_db, time, noise_db)
         state = state.model_copy(update={"groups": groups})
 
-    if not state.baseline.ready or 1 - wear.own > rules.clear_above_hi:
-        well = 1 - wear.friction >= rules.raise_below_hi and not state.faulty
-        state = learning.teach(state, analysis, step_s, joins=well or not state.baseline.ready)
+    doubted = 1 - wear.own <= rules.clear_above_hi
+    joins = 1 - wear.friction >= rules.raise_below_hi and not state.faulty
+    state = learning.teach(state, analysis, step_s, doubted=doubted, joins=joins)
     return state, Assessment(
         phase, None, learned, normal, place, wear, health, worn, fault, novel, group
     )

@@ -28,7 +28,7 @@ class Facts:
 
     @property
     def doubt(self) -> float:
-        """The further measurements that a finding of the health model takes, the less sure it is."""
+        """The less sure the health model is, the more measurements its findings take."""
         wear = self.assessment.wear
         return min(_MOST_DOUBT, round(2 * _MOST_DOUBT * (1 - wear.own))) if wear else 0
 
@@ -83,6 +83,7 @@ class Detector:
     Attributes:
         tell: The finding and the advice for a technician, from the kind's standing episodes.
         rank: Of all that stands, the highest is told.
+        names: Whether its subject names the fault. Each name is told, and dismissed, by itself.
         subject_field: The field of its events that holds the subject.
         withdrawn: Whether an episode can no longer be judged, with these settings and models.
         heals: Whether it is over as soon as it stays away, at whatever operation.
@@ -94,6 +95,7 @@ class Detector:
     tell: Callable[[Sequence[Episode]], tuple[str, str]]
     rank: int
     level: Level = "warning"
+    names: bool = False
     subject_field: str | None = None
     withdrawn: Callable[[Episode, PointState, Point, Models], bool] = lambda *_: False
     heals: bool = False

@@ -13,7 +13,6 @@ MAX_FALSE_ALARMS = 32
 
 _PATTERN_WEIGHT = 0.25
 _WORSE_DB = 4
-_NAMING_KINDS = ("defect", "known_fault")
 
 
 def pattern_with(state: PointState, analysis: Analysis) -> Floats:
@@ -36,13 +35,16 @@ def with_dismissal(state: PointState) -> tuple[FalseAlarm, ...] | None:
 
 
 def is_dismissed(
-    state: PointState, analysis: Analysis, normal: OperatingState | None, kind: Kind, subject: str
+    state: PointState,
+    analysis: Analysis,
+    normal: OperatingState | None,
+    named: tuple[Kind, str] | None,
 ) -> bool:
-    """A named part or class is new knowledge unless it was dismissed too."""
+    """A `named` part or class is new knowledge unless it was dismissed too."""
     return any(
         _is_like(alarm, analysis, normal)
         for alarm in state.false_alarms
-        if kind not in _NAMING_KINDS or (kind, subject) in alarm.findings
+        if named is None or named in alarm.findings
     )
 
 

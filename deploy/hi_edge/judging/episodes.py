@@ -24,7 +24,8 @@ def follow_episodes(draft: Draft, facts: Facts, now: Moment) -> None:
         if verdict is None or not (verdict.found or own):
             continue
         if verdict.found and kind in FAULT_KINDS:
-            if is_dismissed(draft.state, analysis, normal, kind, verdict.found.subject):
+            named = (kind, verdict.found.subject) if detector.names else None
+            if is_dismissed(draft.state, analysis, normal, named):
                 verdict = replace(verdict, found=None)
             elif not patterned:
                 draft.update(pattern_db=pattern_with(draft.state, analysis))

@@ -3,16 +3,14 @@
 from dataclasses import dataclass
 from statistics import median_low
 
-from hi_edge.judging.operation import Operation
+from hi_edge.judging.analysis import Analysis
 from hi_edge.judging.places import could_show
 from hi_edge.judging.point import Place, PointState, Trend
 from hi_inference.remaining_life import extend_curve
 from hi_inference.verdicts import HealthModel, Wear
 
-RECENT = 5
-"""The measurements whose median is published."""
-
 _ANY_SIGN = 0.1
+_STALE_S = 3500  # last visit's health does not vouch for today's, nor last hour's
 
 
 @dataclass(frozen=True)
@@ -36,17 +34,21 @@ def smoothed(
     state: PointState,
     wear: Wear,
     place: Place,
-    operation: Operation,
+    analysis: Analysis,
     model: HealthModel,
     step_s: float,
-    lasted: bool,
+    friction_s: float,
 ) -> tuple[PointState, Health]:
-    """Friction counts once it has `lasted`. Wear does not heal where it could not be heard."""
+    """Friction counts after `friction_s`. Wear does not heal where it could not be heard."""
     trend, running_s = state.trend, state.life.running_s
-    row, recent = (wear.worst if lasted else wear.own, wear.impacts, wear.severity_db), trend.recent
-    unheard = state.wear and not could_show(state.wear.place, place, operation)
-    if not (unheard and recent and row[0] < 1 - _ANY_SIGN and row[0] < recent[-1][0]):
-        recent = (*recent, row)[-RECENT:]
+    risen_s = trend.risen_s + (step_s or analysis.evidence.duration_s)
+    risen_s *= wear.friction > _ANY_SIGN
+    shown = wear.worst if state.wear or risen_s >= friction_s else wear.own
+    unheard = state.wear and not could_show(state.wear.place, place, analysis.operation)
+    recent = trend.recent
+    if not (unheard and recent and shown < min(1 - _ANY_SIGN, recent[-1][0])):
+        earlier = recent if step_s < _STALE_S else ()
+        recent = (*earlier, (shown, wear.impacts, wear.severity_db))[-model.smoothing :]
     worn, impacts, severity = map(median_low, zip(*recent, strict=True))
     curve, remaining_s = trend.curve, None
     # Wear that was there from the first measurement has no known pace, and so gets no curve.
@@ -54,7 +56,6 @@ def smoothed(
         curve = extend_curve(curve, running_s, severity)
     if state.wear and model.lives:
         remaining_s = model.lives.remaining_s(curve, running_s, severity)
-    risen_s = trend.risen_s + step_s if wear.friction > _ANY_SIGN else 0
     fields = {
         "trend": Trend(recent=recent, risen_s=risen_s, curve=curve),
         "life": state.life.with_hi(1 - worn),

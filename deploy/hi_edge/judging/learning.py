@@ -54,8 +54,10 @@ def frozen(state: PointState) -> Baseline:
     return baseline.model_copy(update={"states": states, "worn": True})
 
 
-def teach(state: PointState, analysis: Analysis, step_s: float, *, joins: bool) -> PointState:
-    """Give the baseline a measurement without impacts. Only one that `joins` can be a new state."""
+def teach(
+    state: PointState, analysis: Analysis, step_s: float, *, doubted: bool, joins: bool
+) -> PointState:
+    """Give the baseline a measurement. Until it is ready, it takes any."""
     baseline, verdict = state.baseline, analysis.verdict
     if not baseline.ready and verdict and verdict.label not in (HEALTHY, None):
         return state  # beside a loud fault, a running machine would pass for a stopped one
@@ -66,6 +68,7 @@ def teach(state: PointState, analysis: Analysis, step_s: float, *, joins: bool) 
         step_s=step_s,
         rpm=analysis.operation.rpm,
         label=analysis.operation.state,
-        joins=joins,
+        doubted=doubted and baseline.ready,
+        joins=joins or not baseline.ready,
     )
     return state if taught is baseline else state.model_copy(update={"baseline": taught})

@@ -237,9 +237,7 @@ class Monitor:
         )
 
     def _draft(self, point: str, time: float, past: bool = False) -> Draft:
-        state = self.states[point]
-        if state.muted_until is not None and state.muted_until <= time:
-            state = state.model_copy(update={"muted_until": None})
+        state = self.states[point].at(time)
         return Draft(point, state, max(0, state.measurements - past), time, self._replay)
 
     def _finish(

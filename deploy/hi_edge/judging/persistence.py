@@ -17,7 +17,7 @@ MAX_STANDING_OF_A_KIND = 8
 UPDATE_STEP_DB = 6
 
 _LONGEST_RECOVERY = 10  # times `clear_after`
-_LEAK = 0.1  # of its own pace, so that what came with the surroundings goes with them
+_LEAK = 0.5  # of its own pace, so that what came with the surroundings goes with them
 _WHOLE = 1 - 1e-9
 
 
@@ -75,7 +75,7 @@ def advance(
         elif episode.id:
             following.append(_missed(episode, verdict, detector, now))
         else:
-            following.append(_refuted(episode, now))
+            following.append(_refuted(episode, verdict, now))
     return [step for step in following if step]
 
 
@@ -105,11 +105,12 @@ def _seen(episode: Episode, found: Finding, detector: Detector, now: Moment) -> 
     return Change("updated" if episode.id else "raised", told, found)
 
 
-def _refuted(episode: Episode, now: Moment) -> Episode | None:
+def _refuted(episode: Episode, verdict: Verdict, now: Moment) -> Episode | None:
     """A finding that is not raised yet loses what it had gained, a measurement at a time."""
     progress, lasted = episode.progress, episode.lasted - _LEAK * now.share(0, now.friction_s)
     if in_state_of(episode.place, now.place):
-        progress, lasted = progress - now.share(), episode.lasted - now.share()
+        progress -= now.share() / (1 if verdict.calm else 2)  # doubt refutes less than health
+        lasted = episode.lasted - now.share()
     left = {"progress": max(0, progress), "lasted": max(0, lasted)}
     return episode.model_copy(update=left) if max(progress, lasted) > 1 - _WHOLE else None
 

@@ -21,11 +21,15 @@ class Setup(Record):
 
 
 class Loudness(Record):
-    """The level of the running machine: its usual one, and its range where that is known."""
+    """The level of the running machine: its usual one, and its range where that is known.
+
+    The range of an earlier bearing holds `until` some time, since the new one may be quieter.
+    """
 
     usual_db: float
     least_db: float = -1e9
     most_db: float = 1e9
+    until: float | None = None
 
 
 class Life(Record):
@@ -155,6 +159,15 @@ class PointState(Record):
     false_alarms: tuple[FalseAlarm, ...] = ()
     muted_until: float | None = None
     source: str | None = None
+
+    def at(self, time: float) -> "PointState":
+        """Without what has run out by then."""
+        over: dict[str, object] = {}
+        if self.muted_until is not None and self.muted_until <= time:
+            over["muted_until"] = None
+        if self.former and self.former.until is not None and self.former.until <= time:
+            over["former"] = Loudness(usual_db=self.former.usual_db)
+        return self.model_copy(update=over) if over else self
 
     @property
     def standing(self) -> tuple[Episode, ...]:

@@ -61,10 +61,10 @@ def validity(
     if found == OK and _is_muffled(state, analysis):
         return "muffled"
     if found == OK and known and level_db < known.least_db + slower_db - QUIET_DB:
-        explained = point.stopped_below_db is not None or operation.is_new(state.baseline.known)
+        new = state.baseline.ready and operation.is_new(state.baseline.known)
         if state.faulty:  # wear never makes a bearing quieter than it was when healthy
             return "too_quiet"
-        if not (struck or (explained and state.baseline.ready)):
+        if not (struck or new or point.stopped_below_db is not None):
             found = STOPPED
     return "no_signal" if found == STOPPED and operation.running else found
 
@@ -92,8 +92,11 @@ def _is_muffled(state: PointState, analysis: Analysis) -> bool:
     """Whether the top of the spectrum is gone while the bottom is there, as on a loose mount."""
     if state.baseline.worn or not (known := state.baseline.known):
         return False
-    change_db = analysis.evidence.bands_db - np.min([each.healthy_db for each in known], axis=0)
-    top_db = np.sort(change_db[_TOP])[len(change_db[_TOP]) // 2]
+    now_db, healthy_db = analysis.evidence.bands_db, np.array([each.healthy_db for each in known])
+    tops_db = np.sort(now_db[_TOP] - healthy_db[:, _TOP].min(axis=0))
+    top_db = tops_db[len(tops_db) // 2]
+    # The bottom is held against the loudest state's, since a standstill has a bottom too.
+    bottom_db = now_db[_BOTTOM].mean() - healthy_db[:, _BOTTOM].mean(axis=1).max()
     # A neighbour that falls silent takes some of the top too, but not from under a standing alarm.
     lost_db = QUIET_DB if state.faulty else 2 * QUIET_DB
-    return bool(top_db < -lost_db and change_db[_BOTTOM].mean() > max(-_NEAR_DB, top_db + QUIET_DB))
+    return bool(top_db < -lost_db and bottom_db > max(-_NEAR_DB, top_db + QUIET_DB))

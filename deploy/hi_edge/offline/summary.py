@@ -10,10 +10,10 @@ from rich.text import Text
 
 from hi_daq.duration import format_duration
 from hi_edge.config.plant import LEAST_MEASUREMENTS, Learning
-from hi_edge.judging.health_index import RECENT
 from hi_edge.judging.monitor import Outcome
 from hi_edge.judging.point import Episode
 from hi_edge.messages import Event, Reading
+from hi_inference.health import RECENT
 
 _STYLES = {"raised": "bold yellow", "updated": "yellow", "cleared": "green"}
 

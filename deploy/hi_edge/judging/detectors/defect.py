@@ -30,5 +30,5 @@ def _withdrawn(episode: Episode, state: PointState, point: Point, models: Models
 
 
 DETECTOR = Detector(
-    _detect, _tell, rank=5, subject_field="defect", withdrawn=_withdrawn, wavers=False
+    _detect, _tell, rank=5, names=True, subject_field="defect", withdrawn=_withdrawn, wavers=False
 )

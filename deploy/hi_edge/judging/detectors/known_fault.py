@@ -26,4 +26,4 @@ def _withdrawn(episode: Episode, state: PointState, point: Point, models: Models
     return not (taught or models.faults)
 
 
-DETECTOR = Detector(_detect, _tell, rank=4, subject_field="fault", withdrawn=_withdrawn)
+DETECTOR = Detector(_detect, _tell, rank=4, names=True, subject_field="fault", withdrawn=_withdrawn)
