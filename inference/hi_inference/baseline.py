@@ -2,16 +2,16 @@
 
 One rule tells operation from wear: what changes within minutes and then holds is another state,
 and what creeps is the same state, growing worse. So each state keeps two spectra. `recent_db`
-follows the machine, and is what a measurement is matched with. `healthy_db` never goes up.
+follows the machine, and is what a measurement is matched with. `healthy_db` stays as learned.
+A sudden rise counts from the lower of the two, so a machine that settles is followed down.
 """
 
-import math
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hi_inference.bands import BANDS, smoother
+from hi_inference.bands import BANDS
 from hi_inference.evidence import CELLS, LEVELS, Evidence, cells, worst_db
 from hi_inference.record import Array, Floats, Record
 
@@ -36,8 +36,10 @@ class OperatingState(Record):
         scatter_db: The mean deviation of each cell from its mean, shape (CELLS,).
         features: The mean of the evidence's features, with their mean `deviations`. None where a
             stored baseline did not measure them, until healthy measurements have.
-        rpm: The speed that was reported with all of its members, if any. So is `label`.
-        worn_db: The severity that it holds already, if it was learned from a known fault.
+        late: Whether it joined after the learning time, on the model's word alone.
+        rpm: The speed that was reported in it, if any, and by what share that varied: `reach`.
+        label: The name that was reported with all of its members, if any.
+        worn_db: The severity that it holds already, if it was learned while wear was heard.
     """
 
     number: int
@@ -51,9 +53,11 @@ class OperatingState(Record):
     scatter_db: Array
     features: Array | None = None
     deviations: Array | None = None
+    late: bool = False
     rpm: float | None = None
+    reach: float = 0
     label: str | None = None
-    worn_db: float = 0
+    worn_db: float | None = None
 
     @property
     def bands_db(self) -> Floats:
@@ -92,12 +96,16 @@ class OperatingState(Record):
         return self._with_features(evidence).model_copy(update=fields)
 
     def followed_to(self, evidence: Evidence, step_s: float) -> Self:
-        """After one more healthy measurement. Only a fall of every band lowers `healthy_db`."""
-        recent_db = self._following(evidence, step_s)
-        settled_db = min(0, (smoother(LEVELS) @ (recent_db - self.healthy_db)).max())
-        healthy_db = self.healthy_db + _share(step_s, _GAIN_S) * settled_db
+        """After one more measurement without impacts."""
         state = self if self.members >= _FULL_MEMBERS else self._with_features(evidence)
-        return state.model_copy(update={"recent_db": recent_db, "healthy_db": healthy_db})
+        return state.model_copy(update={"recent_db": self._following(evidence, step_s)})
+
+    def reported_as(self, rpm: float | None, label: str | None) -> Self:
+        """With one more report of its speed and its name. A name that varies means nothing."""
+        own = self.rpm or rpm
+        reach = max(self.reach, abs(rpm / own - 1)) if rpm and own else self.reach
+        label = label if label == self.label else None
+        return self.model_copy(update={"rpm": own, "reach": reach, "label": label})
 
     def _following(self, evidence: Evidence, step_s: float, least: float = 0) -> Floats:
         change_db = evidence.bands_db - self.recent_db
@@ -147,7 +155,6 @@ class Baseline(Record):
         lessons: The measurements that it was learned from, over `learned_s` seconds.
         ready: Whether learning is over. A state then joins only by being steady and healthy.
         taught_s: The bearing's running time at the latest lesson.
-        worn: Whether it was learned while an alarm of wear stood, and so cannot vouch for health.
     """
 
     states: tuple[OperatingState, ...] = ()
@@ -155,11 +162,15 @@ class Baseline(Record):
     learned_s: float = 0
     ready: bool = False
     taught_s: float = 0
-    worn: bool = False
 
     @property
     def known(self) -> list[OperatingState]:
         return [state for state in self.states if state.known]
+
+    @property
+    def worn(self) -> bool:
+        """Whether it holds wear, and so cannot vouch for health."""
+        return any(state.worn_db is not None for state in self.known)
 
     @property
     def usual(self) -> OperatingState | None:
@@ -167,9 +178,9 @@ class Baseline(Record):
         states = self.known or [each for each in self.states if each.members >= LEAST_MEMBERS]
         return max(states, key=lambda state: (state.heard_s, state.members), default=None)
 
-    def nearest(self, evidence: Evidence) -> OperatingState | None:
-        """The known state that a measurement is judged by."""
-        return _nearest(self.known, evidence)
+    def nearest(self, evidence: Evidence, *, late: bool = True) -> OperatingState | None:
+        """The known state that a measurement is judged by, with or without the `late` ones."""
+        return _nearest([state for state in self.known if late or not state.late], evidence)
 
     def taught(
         self,
@@ -182,11 +193,14 @@ class Baseline(Record):
         label: str | None = None,
         doubted: bool = False,
         joins: bool = True,
+        explained: bool = False,
+        worn_db: float | None = None,
     ) -> Self:
         """With one more measurement, which stands for `step_s` seconds.
 
         One that is `doubted` teaches nothing, and sets back the new state that it is of. One that
-        `joins` may be of a new state; any other is only followed.
+        `joins` may be of a new state; any other is only followed. A new state is not `late` if a
+        reported change has `explained` it.
         """
         fields: dict[str, object] = {"taught_s": running_s}
         if not self.ready:
@@ -213,25 +227,23 @@ class Baseline(Record):
         heard_s = state.heard_s + step_s
         enough = heard_s >= max(_STEADY_S, 2 * LEAST_MEMBERS * step_s)
         steady = self.ready and enough and state.members >= LEAST_MEMBERS
-        like_speed = rpm and state.rpm and math.isclose(rpm, state.rpm, rel_tol=0.25)
-        state = state.model_copy(
-            update={
-                "heard_s": heard_s,
-                "known": state.known or steady,
-                "rpm": state.rpm if like_speed else None,
-                "label": label if label == state.label else None,
-            }
-        )
+        marks = {
+            "heard_s": heard_s,
+            "known": state.known or steady,
+            "late": state.late if old else self.ready and not explained,
+            "worn_db": state.worn_db if worn_db is None else worn_db,
+        }
+        state = state.reported_as(rpm, label).model_copy(update=marks)
         others = [each for each in self.states if each is not old]
         if len(others) >= MAX_STATES:
-            dropped = min(others, key=lambda each: (each.known, each.heard_s, each.members))
+            dropped = min(others, key=lambda each: (each.known, not each.late, each.heard_s))
             others = [each for each in others if each is not dropped]
         return self.model_copy(update=fields | {"states": (*others, state)})
 
     def vouched_for(self) -> Self:
         """With the wear that it was learned with declared harmless."""
-        states = tuple(state.model_copy(update={"worn_db": 0}) for state in self.states)
-        return self.model_copy(update={"states": states, "worn": False})
+        states = tuple(state.model_copy(update={"worn_db": None}) for state in self.states)
+        return self.model_copy(update={"states": states})
 
     def frozen(self) -> Self:
         """With learning over. Strays, such as knocks, are forgotten unless there is no more."""

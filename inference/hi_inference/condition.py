@@ -28,6 +28,9 @@ ADVICE: dict[Condition, str] = {
 QUIET_DB = 13
 """No change of speed or load is taken to make a machine quieter by more than this."""
 
+STOPPED_DB = 25
+"""This far under its usual level, a machine plainly stands."""
+
 _FLAT_DB = -130.0  # under the noise of any 24-bit converter
 _IDLE_DB = -75.0  # featureless noise this quiet is the converter's own
 _CLIPPED = 0.001  # from here on, the splatter of clipping can pass for wear
@@ -132,7 +135,7 @@ def _is_stopped(traits: Traits, rise_db: float | None) -> bool:
         return traits.coarse or (traits.featureless and traits.level_db < _IDLE_DB)
     if traits.coarse or (traits.featureless and traits.hum_share < 0.95):
         return rise_db < -QUIET_DB
-    return rise_db < (-35 if traits.impulsive else -25)  # impacts show that something turns
+    return rise_db < -STOPPED_DB - 10 * traits.impulsive  # impacts show that something turns
 
 
 def _clipped_shares(

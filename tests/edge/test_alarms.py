@@ -19,11 +19,11 @@ from tests.rig import WORN, learned
 WRECKED = Bearing("outer_race", 30)
 MILD = Bearing("outer_race", 0.7)
 KIND = "known_fault"
-LOADED, IDLE = Place(state=1, level_db=-30), Place(state=2, level_db=-40)
+LOADED, IDLE = Place(state=1, level_db=-30, fits=True), Place(state=2, level_db=-40, fits=True)
 SEEN = {
     "a": (Verdict(Finding("a", "")), LOADED),
     "b": (Verdict(Finding("b", "")), LOADED),
-    "r": (Verdict(Finding("r", "", lasts_s=20)), LOADED),
+    "r": (Verdict(Finding("r", "", passing=True)), LOADED),
     "+": (Verdict(calm=True), LOADED),
     "?": (Verdict(), LOADED),
     "-": (Verdict(calm=True), IDLE),
@@ -84,7 +84,7 @@ def test_a_finding_must_show_more_often_than_not():
 
 
 def test_a_passing_rise_must_last_and_is_soon_forgotten():
-    assert changes("r" * 21) == [(20, "raised", "r")]
+    assert changes("r" * 21) == [(19, "raised", "r")]
     assert changes(("r" * 15 + "+" * 3) * 5) == changes(("r" * 15 + "-" * 160) * 5) == []
 
 

@@ -186,9 +186,9 @@ def test_two_minutes_of_hiss_raise_nothing_and_ten_do(every):
 
 def test_a_further_pattern_leaves_a_wear_alarm_acknowledged():
     plant = running_plant()
-    plant.play(15, WORN)
+    plant.play(15, WRECK)
     plant.ask("acknowledge")
-    plant.play(15, replace(WORN, defect="inner_race", band_hz=(1000, 2000)))
+    plant.play(15, replace(WRECK, defect="inner_race", band_hz=(1000, 2000)))
     assert len({event.group for event in plant.events("novel_fault")}) == 2
     assert plant.alarm.acknowledged
 

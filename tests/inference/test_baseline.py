@@ -32,7 +32,7 @@ class Machine:
 
     def severity_db(self, rise_db=0):
         evidence = self.evidence(rise_db)
-        return self.baseline.nearest(evidence).rise_db(evidence.bands_db).max()
+        return self.baseline.nearest(evidence).severity_db(evidence.bands_db)
 
 
 def learned(*stretches, gain_db=0):
@@ -95,13 +95,14 @@ def test_a_machine_that_settles_is_followed_down():
     assert machine.severity_db(0) == pytest.approx(7, abs=1)
 
 
-def test_a_state_keeps_a_speed_and_label_only_if_all_its_members_had_them():
+def test_a_state_keeps_the_reach_of_its_speeds_and_a_label_that_never_varied():
     machine = Machine()
     machine.run(5, rpm=1480, label="loaded")
     machine.run(5, rpm=1490, label="loaded")
     assert [(state.rpm, state.label) for state in machine.baseline.states] == [(1480, "loaded")]
     machine.run(1, rpm=600, label="idle")
-    assert [(state.rpm, state.label) for state in machine.baseline.states] == [(None, None)]
+    assert [(state.rpm, state.label) for state in machine.baseline.states] == [(1480, None)]
+    assert machine.baseline.states[0].reach == pytest.approx(880 / 1480)
 
 
 def test_a_frozen_baseline_is_not_rewritten_for_every_second():

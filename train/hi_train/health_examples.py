@@ -2,7 +2,7 @@
 
 An example is a `contrast` with a target for each of `SIGNS`, for the worse of the first two,
 and for the worst of all. Targets are soft: each rises from
-0.1 to 0.9 over 9 dB of the added sound's strength, which is what makes the HI a curve.
+0.1 to 0.9 over 9 dB or more of the added sound's strength, which makes the HI a curve.
 """
 
 import math
@@ -32,13 +32,13 @@ _HEALTHY = (0, 0, 0, UNKNOWN, UNKNOWN)
 Example = tuple[Floats, Sequence[float]]
 
 LIMITS_DB = {
-    "regular_impacts": -6.5,
+    "regular_impacts": -6.0,
     "irregular_impacts": 0.0,
     "blows_at_another_speed": -2.5,
     "rise_at_another_speed": 7.0,
     "impacts_with_no_baseline": 5.0,
     "tenfold_shorter": 9.0,
-    "ringing": 9.5,
+    "ringing": 10.5,
     "recorded_wear": 7.5,
     "hiss": 6.5,
     "creep": 5.6,
@@ -48,6 +48,7 @@ LIMITS_DB = {
 """Where each target is one half: a sound's strength over the healthy one in its best band."""
 
 _SOFT_DB = 2.0
+_STRETCH = 1.7
 _RATES_HZ = (
     10_000,
     12_000,
@@ -67,7 +68,7 @@ _SHORT_DB = 7
 _MOST_FRAMES = 52_000
 _MEMBERS = 6
 _HEARD = 10  # measurements at each operation
-_SOUNDS = {"none": 4, "knocks": 2, "hiss": 5, "step": 1, "defect": 8, "rough": 2, "worn": 2}
+_SOUNDS = {"none": 4, "knocks": 2, "hiss": 6, "step": 1, "defect": 8, "rough": 2, "worn": 2}
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,9 @@ def evidence_of(signal: Signal) -> Evidence:
 
 
 def soft(db: float, limit: str, shift_db: float = 0) -> float:
-    return float(special.expit((db - LIMITS_DB[limit] - shift_db) / _SOFT_DB))
+    over = (db - LIMITS_DB[limit] - shift_db) / _SOFT_DB
+    # The faintest impacts cannot be heard at all, so their curve has its length above the limit.
+    return float(special.expit(min(over, over / _STRETCH) if limit == "regular_impacts" else over))
 
 
 def machine_examples(
@@ -98,10 +101,15 @@ def machine_examples(
     make = Maker(chance, rate_hz, min(chance.choice(_SECONDS), _MOST_FRAMES / rate_hz))
     first = _real_machine(make, background) if background else made_up.machine(make)
     machines = [first, first.at_another_speed(make), first.at_another_load(make)]
-    states = [_learned(make, machine) for machine in machines]
-    stranger = _learned(make, made_up.machine(make))
+    states, members = zip(*(_learned(make, machine) for machine in machines), strict=True)
+    stranger, _ = _learned(make, made_up.machine(make))
     sounds = [sound for sound in Counter(_SOUNDS).elements() if worn or sound != "worn"]
-    examples: list[Example] = []
+    # Nearly every change of speed is a healthy one, and a false alarm costs the most.
+    examples: list[Example] = [
+        (contrast(member, states[other]), _HEALTHY)
+        for own, other in ((0, 1), (1, 0), (1, 2), (2, 1))
+        for member in members[own][:-1]
+    ]
     for machine, own in zip(machines, states, strict=True):
         for sound in chance.choice(sounds, _HEARD):
             heard = _heard(make, machine, own, sound, machines[chance.integers(3)], worn)
@@ -159,8 +167,8 @@ def _measured(make: Maker, spectrum: Spectrum, share: float = 1) -> Evidence:
     return evidence_of(Signal(samples[: max(256, round(share * len(samples)))], make.rate_hz))
 
 
-def _learned(make: Maker, machine: Machine) -> OperatingState:
-    """Now and then from shorter measurements than are judged, or with a knock among them."""
+def _learned(make: Maker, machine: Machine) -> tuple[OperatingState, list[Evidence]]:
+    """A state and its members: now and then shorter than are judged, or the last with a knock."""
     share = make.between(0.15, 1) if make.sometimes(0.1) else 1
     sounds = [machine.sound(make) for _ in range(_MEMBERS)]
     if make.sometimes(0.15):
@@ -169,7 +177,7 @@ def _learned(make: Maker, machine: Machine) -> OperatingState:
     state = new_state(0, members[0])
     for member in members:
         state = state.joined_by(member)
-    return state
+    return state, members
 
 
 def _heard(

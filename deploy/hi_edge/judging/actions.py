@@ -8,13 +8,11 @@ from hi_edge.errors import EdgeError
 from hi_edge.judging.announcements import Draft
 from hi_edge.judging.dismissals import with_dismissal
 from hi_edge.judging.episodes import close
-from hi_edge.judging.point import Life, Trend
-from hi_edge.judging.validity import loudness
+from hi_edge.judging.point import Life, Loudness, Trend
+from hi_edge.judging.validity import loudness, plainly_stopped
 from hi_edge.messages import FAULT_KINDS
 from hi_inference.baseline import Baseline
 from hi_inference.verdicts import HEALTHY
-
-_FORMER_S = 86_400
 
 
 def act(draft: Draft, command: Command, via: str) -> None:
@@ -47,9 +45,8 @@ def _resolve(draft: Draft, command: Command) -> str:
     state = draft.state
     if command.cause == "repaired":
         _forget_baselines(draft, "The bearing was repaired.")
-        # The machine is as loud as before, which tells its standstill from the new bearing's run.
-        if former := loudness(state):
-            former = former.model_copy(update={"until": draft.time + _FORMER_S})
+        known = loudness(state)  # tells the machine's stops until the new baseline can
+        former = Loudness(usual_db=known.usual_db) if known else None
         draft.update(life=Life(number=state.life.number + 1), former=former)
         return f"Repaired: life {state.life.number} is closed, and a new baseline will be learned."
     _require_alarm(draft, "resolve")
@@ -64,7 +61,10 @@ def _resolve(draft: Draft, command: Command) -> str:
 
 def _relearn(draft: Draft, command: Command) -> str:
     summary = "The baseline will be learned again."
+    # What is only too quiet may be the machine as it now runs. A plain standstill is waited out.
+    stopped = plainly_stopped(draft.state)
     _forget_baselines(draft, summary)
+    draft.update(stopped=stopped)
     draft.update(life=draft.state.life.model_copy(update={"hi": None, "accepted": True}))
     return summary
 

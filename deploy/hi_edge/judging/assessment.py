@@ -8,7 +8,7 @@ from hi_edge.config.settings import Config
 from hi_edge.judging import learning
 from hi_edge.judging.analysis import Analysis
 from hi_edge.judging.health_index import Health, smoothed
-from hi_edge.judging.places import place_of
+from hi_edge.judging.places import has_fallen, place_of
 from hi_edge.judging.point import Place, PointState
 from hi_edge.messages import State
 from hi_inference.baseline import OperatingState
@@ -65,18 +65,28 @@ def hear(state: PointState, analysis: Analysis, model: HealthModel, danger_db: f
     baseline, evidence, operation = state.baseline, analysis.evidence, analysis.operation
     normal, wear = baseline.nearest(evidence), Wear()
     if normal:
-        gain_db = max(0, operation.gain_db(normal))
-        if gain_db:
-            gain_db = min(gain_db, max(0, float(np.median(evidence.bands_db - normal.recent_db))))
-        wear = model.judge(evidence, normal, gain_db)
+        wear = _beside(normal, analysis, model)
+        # One late state must not vouch for the next, or wear could be learned a step at a time.
+        learned = baseline.nearest(evidence, late=False) if normal.late else None
+        if learned and (since := _beside(learned, analysis, model)).friction > wear.friction:
+            severity_db = max(wear.severity_db, since.friction * since.severity_db)
+            wear = replace(wear, friction=since.friction, severity_db=severity_db)
         if wear.severity_db < danger_db and not state.wear and operation.is_new(baseline.known):
             wear = Wear(wear.impacts, severity_db=wear.severity_db)  # the rise came with the change
     if (normal is None and not state.life.accepted) or baseline.worn:
         wear = replace(wear, impacts=max(wear.impacts, model.judge(evidence, None).impacts))
-    if normal and normal.worn_db and normal.fits(evidence):
-        # It sounds as it did when it was learned, and then it was worn.
+    if normal and normal.worn_db and not has_fallen(evidence, normal):
+        # It is no quieter than when it was learned, and then it was worn.
         wear = replace(wear, ringing=1, severity_db=wear.severity_db + normal.worn_db)
     return Hearing(normal, wear)
+
+
+def _beside(normal: OperatingState, analysis: Analysis, model: HealthModel) -> Wear:
+    """A reported speed accounts for no more than all bands have really risen."""
+    evidence, gain_db = analysis.evidence, max(0, analysis.operation.gain_db(normal))
+    if gain_db:
+        gain_db = min(gain_db, max(0, float(np.median(evidence.bands_db - normal.recent_db))))
+    return model.judge(evidence, normal, gain_db)
 
 
 def assess(
@@ -104,7 +114,7 @@ def assess(
         None,
     )
     if phase == "running":
-        state, health = smoothed(state, wear, place, analysis, model, step_s, friction_s)
+        state, health = smoothed(state, wear, place, analysis, model, time, step_s, friction_s)
     worn = 1 - (wear.worst if state.wear else wear.own) < rules.raise_below_hi
 
     group = state.groups.recognise(analysis.bands_db, normal.bands_db if normal else None)
@@ -120,9 +130,7 @@ def assess(
         groups, group = state.groups.assign(analysis.bands_db, time, noise_db)
         state = state.model_copy(update={"groups": groups})
 
-    doubted = 1 - wear.own <= rules.clear_above_hi
-    joins = 1 - wear.friction >= rules.raise_below_hi and not state.faulty
-    state = learning.teach(state, analysis, step_s, doubted=doubted, joins=joins)
+    state = learning.teach(state, analysis, wear, rules, step_s)
     return state, Assessment(
         phase, None, learned, normal, place, wear, health, worn, fault, novel, group
     )

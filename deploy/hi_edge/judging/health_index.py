@@ -36,6 +36,7 @@ def smoothed(
     place: Place,
     analysis: Analysis,
     model: HealthModel,
+    time: float,
     step_s: float,
     friction_s: float,
 ) -> tuple[PointState, Health]:
@@ -47,7 +48,7 @@ def smoothed(
     unheard = state.wear and not could_show(state.wear.place, place, analysis.operation)
     recent = trend.recent
     if not (unheard and recent and shown < min(1 - _ANY_SIGN, recent[-1][0])):
-        earlier = recent if step_s < _STALE_S else ()
+        earlier = recent if trend.time is None or time - trend.time < _STALE_S else ()
         recent = (*earlier, (shown, wear.impacts, wear.severity_db))[-model.smoothing :]
     worn, impacts, severity = map(median_low, zip(*recent, strict=True))
     curve, remaining_s = trend.curve, None
@@ -57,7 +58,7 @@ def smoothed(
     if state.wear and model.lives:
         remaining_s = model.lives.remaining_s(curve, running_s, severity)
     fields = {
-        "trend": Trend(recent=recent, risen_s=risen_s, curve=curve),
+        "trend": Trend(recent=recent, time=time, risen_s=risen_s, curve=curve),
         "life": state.life.with_hi(1 - worn),
     }
     return state.model_copy(update=fields), Health(1 - worn, impacts, severity, remaining_s)

@@ -1,12 +1,12 @@
 """A bearing's way from run-in through learning, and what its baseline may take in after that."""
 
-from hi_edge.config.plant import Learning
+from hi_edge.config.plant import Alarms, Learning
 from hi_edge.judging.analysis import Analysis
 from hi_edge.judging.dismissals import same_shape
 from hi_edge.judging.point import Loudness, PointState
 from hi_edge.messages import State
 from hi_inference.baseline import Baseline
-from hi_inference.verdicts import HEALTHY
+from hi_inference.verdicts import HEALTHY, Wear
 
 _CLOCK_SLACK_S = 1e-4
 
@@ -37,30 +37,20 @@ def advance(
     )
     if learned < 1:
         return state, "learning", learned
-    return state.model_copy(update={"baseline": frozen(state), "former": None}), "running", None
-
-
-def frozen(state: PointState) -> Baseline:
-    """The baseline with learning over. Wear that was known by then is not forgotten."""
-    baseline, wear, pattern_db = state.baseline.frozen(), state.wear, state.pattern_db
-    if wear is None:
-        return baseline
-    states = tuple(
-        each.model_copy(update={"worn_db": wear.told_db or 0})
-        if pattern_db is not None and same_shape(each.bands_db, pattern_db)
-        else each
-        for each in baseline.states
-    )
-    return baseline.model_copy(update={"states": states, "worn": True})
+    return state.model_copy(update={"baseline": baseline.frozen(), "former": None}), "running", None
 
 
 def teach(
-    state: PointState, analysis: Analysis, step_s: float, *, doubted: bool, joins: bool
+    state: PointState, analysis: Analysis, wear: Wear, rules: Alarms, step_s: float
 ) -> PointState:
-    """Give the baseline a measurement. Until it is ready, it takes any."""
+    """Give the baseline a measurement. Until it is ready it takes any, and marks the worn ones."""
     baseline, verdict = state.baseline, analysis.verdict
     if not baseline.ready and verdict and verdict.label not in (HEALTHY, None):
         return state  # beside a loud fault, a running machine would pass for a stopped one
+    ready, worn_db, pattern_db = baseline.ready, None, state.pattern_db
+    if state.wear and not ready and pattern_db is not None:
+        worn_db = (state.wear.told_db or 0) if same_shape(analysis.bands_db, pattern_db) else None
+    rubbing = 1 - wear.friction < rules.raise_below_hi
     taught = baseline.taught(
         analysis.evidence,
         number=state.measurements,
@@ -68,7 +58,9 @@ def teach(
         step_s=step_s,
         rpm=analysis.operation.rpm,
         label=analysis.operation.state,
-        doubted=doubted and baseline.ready,
-        joins=joins or not baseline.ready,
+        doubted=ready and 1 - wear.own <= rules.clear_above_hi,
+        joins=not (ready and (rubbing or state.faulty)),
+        explained=analysis.operation.is_new(baseline.known),
+        worn_db=worn_db,
     )
     return state if taught is baseline else state.model_copy(update={"baseline": taught})

@@ -24,7 +24,7 @@ from hi_edge.judging.persistence import Moment
 from hi_edge.judging.point import PointState, Setup
 from hi_edge.judging.setups import adopt
 from hi_edge.judging.source import name_source
-from hi_edge.judging.validity import OK, STOPPED, lost_sensors, validity
+from hi_edge.judging.validity import OK, STOPPED, noting_stops, together, validity
 from hi_edge.messages import PointPayload, Reading
 from hi_inference.baseline import OperatingState
 from hi_inference.models import Models
@@ -186,11 +186,12 @@ class Monitor:
             found = validity(state, analysis, point, worn=worn, struck=struck)
             checked.append((point, state, analysis, found))
         causes = [found for *_, found in checked]
-        if config.machine and STOPPED in causes:  # else nothing says that they share a shaft
-            causes = lost_sensors(checked, rules.clear_above_hi)
+        if config.machine and set(causes) != {OK}:  # else nothing says that they share a shaft
+            causes = together(checked, rules.clear_above_hi)
         assessments = []
         for row, heard, cause in zip(rows, hearings, causes, strict=True):
             draft = drafts[row]
+            draft.state = noting_stops(draft.state, analyses[row], cause)
             if cause == OK:
                 draft.state, assessment = assess(
                     draft.state,
@@ -237,7 +238,9 @@ class Monitor:
         )
 
     def _draft(self, point: str, time: float, past: bool = False) -> Draft:
-        state = self.states[point].at(time)
+        state = self.states[point]
+        if state.muted_until is not None and state.muted_until <= time:
+            state = state.model_copy(update={"muted_until": None})
         return Draft(point, state, max(0, state.measurements - past), time, self._replay)
 
     def _finish(

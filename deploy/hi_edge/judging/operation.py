@@ -47,14 +47,14 @@ class Operation:
         turning = self.running is not False and (self.rpm or 0) >= LEAST_RPM
         return self.rpm if turning else None
 
-    def differs_from(self, rpm: float | None, label: str | None) -> bool:
+    def differs_from(self, rpm: float | None, label: str | None, reach: float = 0) -> bool:
         """Whether this is known to be another operation. What either leaves open is the same."""
-        if self.rpm and rpm and abs(self.rpm / rpm - 1) > self.tolerance:
+        if self.rpm and rpm and abs(self.rpm / rpm - 1) > self.tolerance + reach:
             return True
         return None not in (self.state, label) and self.state != label
 
     def is_new(self, states: Iterable[OperatingState]) -> bool:
-        return all(self.differs_from(state.rpm, state.label) for state in states)
+        return all(self.differs_from(state.rpm, state.label, state.reach) for state in states)
 
     def gain_db(self, state: OperatingState) -> float:
         """How much louder than a state the speed alone makes a healthy machine."""

@@ -17,7 +17,7 @@ MAX_STANDING_OF_A_KIND = 8
 UPDATE_STEP_DB = 6
 
 _LONGEST_RECOVERY = 10  # times `clear_after`
-_LEAK = 0.5  # of its own pace, so that what came with the surroundings goes with them
+_LEAK = 0.25  # of its own pace, so that what came with the surroundings goes with them
 _WHOLE = 1 - 1e-9
 
 
@@ -39,11 +39,16 @@ class Moment:
     place: Place | None = None
     operation: Operation = Operation()  # noqa: RUF009 (it is frozen)
 
-    def share(self, doubt: float = 0, lasts_s: float = 0) -> float:
+    def share(self, doubt: float = 0) -> float:
         """How far this measurement takes a finding towards being raised."""
-        wait_s = max(self.wait_s, self.rules.on_delay, lasts_s)
+        wait_s = max(self.wait_s, self.rules.on_delay)
         by_time = self.step_s / (self.step_s + wait_s)
         return min(1 / (self.rules.raise_after + doubt), by_time)
+
+    @property
+    def time_share(self) -> float:
+        """The share of the time that a passing finding must last."""
+        return self.step_s / max(self.friction_s, self.wait_s, self.rules.on_delay, self.step_s)
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,8 @@ def _seen(episode: Episode, found: Finding, detector: Detector, now: Moment) -> 
     place, best = None if detector.heals else now.place, episode.place
     if episode.id and best and place and best.state is not None and best.level_db > place.level_db:
         place = best
+    # The time before the first sighting says little of how long it has lasted.
+    time_share = now.time_share if episode.seen else min(now.time_share, now.share())
     gained = -now.share() if found.passing else now.share(found.doubt)
     fields = {
         "summary": found.summary,
@@ -90,7 +97,7 @@ def _seen(episode: Episode, found: Finding, detector: Detector, now: Moment) -> 
         "place": place,
         "bundle": episode.bundle or found.bundle,
         "progress": min(1, max(0, episode.progress + gained)),
-        "lasted": min(1, episode.lasted + now.share(found.doubt, now.friction_s)),
+        "lasted": min(1, episode.lasted + time_share),
         "seen": episode.seen + 1,
         "calm": 0,
         "calm_s": 0,
@@ -98,7 +105,8 @@ def _seen(episode: Episode, found: Finding, detector: Detector, now: Moment) -> 
     worse = (found.grade_db or 0) >= (episode.told_db or 0) + UPDATE_STEP_DB
     news = worse or episode.cause not in (None, found.cause)
     episode = episode.model_copy(update=fields)
-    if not (news if episode.id else max(episode.progress, episode.lasted) >= _WHOLE):
+    lasted = episode.lasted >= _WHOLE and episode.seen >= now.rules.raise_after + found.doubt
+    if not (news if episode.id else lasted or episode.progress >= _WHOLE):
         return episode
     told_db = episode.told_db if found.grade_db is None else found.grade_db
     told = episode.model_copy(update={"told_db": told_db})
@@ -107,11 +115,12 @@ def _seen(episode: Episode, found: Finding, detector: Detector, now: Moment) -> 
 
 def _refuted(episode: Episode, verdict: Verdict, now: Moment) -> Episode | None:
     """A finding that is not raised yet loses what it had gained, a measurement at a time."""
-    progress, lasted = episode.progress, episode.lasted - _LEAK * now.share(0, now.friction_s)
+    progress, seen = episode.progress, episode.seen
+    lasted = episode.lasted - _LEAK * now.time_share
     if in_state_of(episode.place, now.place):
         progress -= now.share() / (1 if verdict.calm else 2)  # doubt refutes less than health
-        lasted = episode.lasted - now.share()
-    left = {"progress": max(0, progress), "lasted": max(0, lasted)}
+        lasted, seen = episode.lasted - max(now.share(), now.time_share), seen - 1
+    left = {"progress": max(0, progress), "lasted": max(0, lasted), "seen": max(0, seen)}
     return episode.model_copy(update=left) if max(progress, lasted) > 1 - _WHOLE else None
 
 

@@ -6,7 +6,7 @@ from hi_edge.judging.analysis import Analysis
 from hi_edge.judging.operation import Operation
 from hi_edge.judging.point import Place
 from hi_inference.baseline import OperatingState
-from hi_inference.evidence import LEVELS
+from hi_inference.evidence import LEVELS, Evidence
 
 _SAME_BACKGROUND_DB = 3
 
@@ -14,15 +14,23 @@ _SAME_BACKGROUND_DB = 3
 def place_of(analysis: Analysis, normal: OperatingState | None, *, broad: bool) -> Place:
     """A fault leaves some bands alone, and those tell the load, unless it is `broad`."""
     evidence, operation = analysis.evidence, analysis.operation
-    rise_db = np.sort(evidence.bands_db - normal.healthy_db)[LEVELS // 10] if normal else None
     return Place(
         state=normal.number if normal else None,
-        background_db=None if broad else rise_db,
+        background_db=None if broad or normal is None else _background_db(evidence, normal),
         fits=normal is None or normal.fits(evidence),
         level_db=evidence.level_db,
         rpm=operation.rpm,
         label=operation.state,
     )
+
+
+def has_fallen(evidence: Evidence, normal: OperatingState) -> bool:
+    """Whether some part of the spectrum is plainly quieter than the state was learned with."""
+    return _background_db(evidence, normal) < -_SAME_BACKGROUND_DB
+
+
+def _background_db(evidence: Evidence, normal: OperatingState) -> float:
+    return float(np.sort(evidence.bands_db - normal.healthy_db)[LEVELS // 10])
 
 
 def in_state_of(seen: Place | None, now: Place | None) -> bool:

@@ -21,15 +21,11 @@ class Setup(Record):
 
 
 class Loudness(Record):
-    """The level of the running machine: its usual one, and its range where that is known.
-
-    The range of an earlier bearing holds `until` some time, since the new one may be quieter.
-    """
+    """The level of the running machine: its usual one, and its range where that is known."""
 
     usual_db: float
     least_db: float = -1e9
     most_db: float = 1e9
-    until: float | None = None
 
 
 class Life(Record):
@@ -64,12 +60,13 @@ class Trend(Record):
     """What the published HI is smoothed from.
 
     Attributes:
-        recent: The latest measurements' wear, impacts and severity, a row each.
+        recent: The latest measurements' wear, impacts and severity, a row each, up to `time`.
         risen_s: For how long there has been any sign of friction.
         curve: The severity over the life, for its remaining life.
     """
 
     recent: tuple[tuple[float, float, float], ...] = ()
+    time: float | None = None
     risen_s: float = 0
     curve: Array = Field(default_factory=lambda: np.zeros((0, 2), np.float32))
 
@@ -99,7 +96,7 @@ class Episode(Record):
         place: Where it showed best. Only there can it be seen to have gone.
         bundle: The id of the bundle that found it, if one did.
         progress: Towards being raised, from 0 to 1, by signs that only the fault gives.
-        lasted: The same by any sign, which takes longer.
+        lasted: The share of the time that any other sign must last.
         seen: Measurements that showed it.
         calm: Healthy measurements in a row since, covering `calm_s` seconds.
         told_db: The severity in its latest event.
@@ -138,6 +135,7 @@ class PointState(Record):
         episodes_raised: Numbers the episodes.
         shelved_baselines: Those of other setups, kept for a return to them.
         former: How loud the machine ran before its baseline was begun, which tells its stops.
+        standstill_db: The lowest level of the latest stop, which goes on while `stopped`.
         shelved_groups: The groups of other sample rates, kept for a return to them.
         pattern_db: The band levels of the latest measurements that showed a fault.
         source: The machine's likeliest faulty point.
@@ -151,6 +149,8 @@ class PointState(Record):
     baseline: Baseline = Baseline()
     shelved_baselines: tuple[tuple[Setup, Baseline], ...] = ()
     former: Loudness | None = None
+    standstill_db: float | None = None
+    stopped: bool = False
     trend: Trend = Trend()
     groups: Groups = Groups()
     shelved_groups: dict[int, Groups] = {}
@@ -159,15 +159,6 @@ class PointState(Record):
     false_alarms: tuple[FalseAlarm, ...] = ()
     muted_until: float | None = None
     source: str | None = None
-
-    def at(self, time: float) -> "PointState":
-        """Without what has run out by then."""
-        over: dict[str, object] = {}
-        if self.muted_until is not None and self.muted_until <= time:
-            over["muted_until"] = None
-        if self.former and self.former.until is not None and self.former.until <= time:
-            over["former"] = Loudness(usual_db=self.former.usual_db)
-        return self.model_copy(update=over) if over else self
 
     @property
     def standing(self) -> tuple[Episode, ...]:

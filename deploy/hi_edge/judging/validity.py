@@ -7,7 +7,7 @@ import numpy as np
 from hi_edge.config.plant import Point
 from hi_edge.judging.analysis import Analysis
 from hi_edge.judging.point import Loudness, PointState
-from hi_inference.condition import QUIET_DB, condition
+from hi_inference.condition import QUIET_DB, STOPPED_DB, condition
 from hi_inference.diagnosis import PARTS
 from hi_inference.evidence import LEVELS
 
@@ -23,7 +23,7 @@ def loudness(state: PointState) -> Loudness | None:
     if usual is None or not baseline.ready:
         return state.former or (Loudness(usual_db=usual.level_db) if usual else None)
     if baseline.worn:  # the healthy machine is quieter, though by less than its worst band
-        return Loudness(usual_db=usual.level_db - usual.worn_db / 2)
+        return Loudness(usual_db=usual.level_db - (usual.worn_db or 0) / 2)
     levels_db = [each.level_db for each in baseline.known]
     heard_db = [each.place.level_db for each in state.standing if each.place]
     return Loudness(
@@ -58,21 +58,48 @@ def validity(
     # The level is only a guess at a stop. An owner's limit, or a class that fits, is better.
     if point.stopped_below_db is None and analysis.verdict and analysis.verdict.running:
         return OK if found == STOPPED else found
-    if found == OK and _is_muffled(state, analysis):
+    standstill_db = state.standstill_db
+    as_at_rest = standstill_db is not None and level_db < standstill_db + _NEAR_DB
+    guessing = not struck and point.stopped_below_db is None
+    if found == OK and not state.baseline.ready:
+        # A new baseline that is begun at a standstill waits for the start.
+        waiting = state.stopped and as_at_rest and guessing and not operation.running
+        return STOPPED if waiting else OK
+    if found == OK and not (as_at_rest and guessing) and _is_muffled(state, analysis):
         return "muffled"
     if found == OK and known and level_db < known.least_db + slower_db - QUIET_DB:
-        new = state.baseline.ready and operation.is_new(state.baseline.known)
-        if state.faulty:  # wear never makes a bearing quieter than it was when healthy
-            return "too_quiet"
-        if not (struck or new or point.stopped_below_db is not None):
+        if state.faulty and not as_at_rest:
+            return "too_quiet"  # wear never makes a bearing quieter than it was when healthy
+        if guessing and not operation.is_new(state.baseline.known):
             found = STOPPED
     return "no_signal" if found == STOPPED and operation.running else found
 
 
-def lost_sensors(
+def noting_stops(state: PointState, analysis: Analysis, found: str) -> PointState:
+    """The point with the level of its standstill, in whole dB so that it is seldom stored."""
+    if found != STOPPED:
+        return (
+            state.model_copy(update={"stopped": False}) if found == OK and state.stopped else state
+        )
+    level_db = round(analysis.traits.level_db)
+    if state.stopped and state.standstill_db is not None and state.standstill_db <= level_db:
+        return state
+    return state.model_copy(update={"stopped": True, "standstill_db": level_db})
+
+
+def plainly_stopped(state: PointState) -> bool:
+    known, standstill_db = loudness(state), state.standstill_db
+    if known is None or standstill_db is None:
+        return False
+    return state.stopped and standstill_db < known.usual_db - STOPPED_DB
+
+
+def together(
     points: Sequence[tuple[Point, PointState, Analysis, str]], clear_above_hi: float
 ) -> list[str]:
-    """The validity of one machine's points: one that seems stopped beside one that runs is not."""
+    """The validity of one machine's points: all stop together, and none stops alone."""
+    if len(points) > 1 and all(found in (STOPPED, "too_quiet") for *_, found in points):
+        return [STOPPED] * len(points)
 
     def plainly_runs(state: PointState, analysis: Analysis, found: str) -> bool:
         # A worn bearing stays loud while the machine coasts down, and so is no witness.

@@ -12,7 +12,6 @@ from hi_daq.folders import reordered
 from hi_edge.config.plant import LEAST_MEASUREMENTS, Learning
 from hi_edge.config.settings import Config
 from hi_edge.errors import EdgeError
-from hi_edge.judging.learning import frozen
 from hi_edge.judging.monitor import Monitor
 from hi_edge.judging.point import PointState
 from hi_edge.offline.workers import Workers
@@ -90,7 +89,9 @@ def learn_reference(archive: Archive, config: Config, models: Models) -> dict[st
                 f"Something strikes at {point} in the baseline already, so that is not taken for "
                 "health. Pass a --baseline of a sound bearing."
             )
-        states[point] = PointState(baseline=frozen(state).model_copy(update={"taught_s": 0}))
+        states[point] = PointState(
+            baseline=state.baseline.frozen().model_copy(update={"taught_s": 0})
+        )
     return states
 
 

@@ -160,8 +160,7 @@ def _baseline(old: _Point, numbers: list[int], onset: int) -> Baseline:
         _state(number, old.regimes[number], old.progress_of(number), known=number in trusted)
         for number in learned or [number for number in numbers if old.regimes[number].lesson]
     ]
-    worn = bool(old.wear and learned and not before)
-    if old.wear and worn:
+    if old.wear and learned and not before:
         states = [each.model_copy(update={"worn_db": old.wear.told_db or 0}) for each in states]
     progresses = [old.progress_of(state.number) for state in states]
     return Baseline(
@@ -169,7 +168,6 @@ def _baseline(old: _Point, numbers: list[int], onset: int) -> Baseline:
         lessons=sum(each.learned for each in progresses),
         learned_s=sum(each.learned_s for each in progresses),
         ready=bool(learned),
-        worn=worn,
     )
 
 
@@ -189,6 +187,7 @@ def _state(number: int, regime: _Regime, progress: _Progress, *, known: bool) ->
     return OperatingState(
         number=number,
         known=known,
+        late=doubted,
         members=members,
         heard_s=0 if doubted else progress.learned_s,
         level_db=normal.level_db,

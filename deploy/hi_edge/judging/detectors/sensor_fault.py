@@ -15,7 +15,7 @@ _SUMMARIES: dict[str, str] = {
     "muffled": "The high frequencies are gone. Check that the sensor is firmly mounted.",
     "speed_in_doubt": "The speed says stopped, yet it is louder than when running. Check both.",
 }
-_OVER_AT_A_STOP = ("no_card", "speed_in_doubt")
+_OVER_AT_A_STOP = ("no_card", "speed_in_doubt", "too_quiet")
 
 
 def _detect(facts: Facts) -> Verdict:
