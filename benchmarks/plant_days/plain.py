@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hi_inference.baseline import LEAST_MEMBERS, OperatingState
 from hi_inference.bundle import Bundle
 from hi_inference.contrast import FEATURE_SET, features, surprise
 from hi_inference.evidence import Evidence
 from hi_inference.health import RECENT
+from hi_inference.operating_state import LEAST_MEMBERS, OperatingState
 from hi_inference.verdicts import Wear
 
 Limits = tuple[float, float]

@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from hi_inference.baseline import LEAST_MEMBERS, OperatingState
 from hi_inference.evidence import CELL, CELLS, LEVELS, Evidence, cells
 from hi_inference.impacts import BANDS, PIECE_S, TRAITS, impacts
+from hi_inference.operating_state import LEAST_MEMBERS, OperatingState
 from hi_inference.record import Floats
 from hi_inference.signal import Signal
 from hi_inference.tones import TONES, tones

@@ -2,12 +2,12 @@
 
 from functools import cached_property
 
-from hi_inference.baseline import OperatingState
 from hi_inference.bundle import SHIPPED_BUNDLE, Bundle, read_bundle
 from hi_inference.contrast import FEATURE_SET, FIRST_FEATURE_SET, contrast, features
 from hi_inference.errors import InferenceError
 from hi_inference.evidence import Evidence
 from hi_inference.network import Network
+from hi_inference.operating_state import OperatingState
 from hi_inference.record import Floats
 from hi_inference.remaining_life import KnownLives
 from hi_inference.signal import Signal

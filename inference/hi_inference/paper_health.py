@@ -5,10 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from hi_inference.baseline import OperatingState
 from hi_inference.bundle import Bundle
 from hi_inference.evidence import Evidence
 from hi_inference.network import Network
+from hi_inference.operating_state import OperatingState
 from hi_inference.record import Floats, Record
 from hi_inference.remaining_life import KnownLives
 from hi_inference.signal import Signal, decibels

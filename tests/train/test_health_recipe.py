@@ -7,8 +7,9 @@ import soundfile
 from hi_daq.simulator import Bearing
 from hi_inference.contrast import REACH
 from hi_train import health, health_classifier
-from hi_train.health_examples import UNKNOWN, machine_examples
+from hi_train.health_examples import machine_examples
 from hi_train.health_labels import FAULTY, HEALTHY, UNSURE, read_course, weak_labels
+from hi_train.health_targets import UNKNOWN
 from hi_train.lives import open_life
 from tests.commands import payloads, refusal, run
 

@@ -20,7 +20,6 @@ from hi_inference.remaining_life import life_moments
 from hi_train import report
 from hi_train.errors import TrainError
 from hi_train.health_classifier import FIRST_STAGE, first_stage, second_stage
-from hi_train.health_examples import LIMITS_DB, SIGNS
 from hi_train.health_labels import (
     ERROR_DB,
     FAULTY_ERROR,
@@ -30,6 +29,7 @@ from hi_train.health_labels import (
     rise_error,
     weak_labels,
 )
+from hi_train.health_targets import LIMITS_DB, SIGNS
 from hi_train.lives import Life
 from hi_train.progress import say
 

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hi_inference.record import Floats
-from hi_train.health_examples import Example, Stretch, machine_examples
+from hi_train.health_examples import Stretch, machine_examples
 from hi_train.health_labels import FAULTY, HEALTHY, Labelled
+from hi_train.health_targets import Example
 from hi_train.progress import track
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hi_edge.clips.shelf import Clip, Shelf
 from hi_edge.judging.point import PointState
-from hi_inference.baseline import OperatingState
+from hi_inference.operating_state import OperatingState
 
 _RESERVE_BYTES = 200e6
 

@@ -11,8 +11,8 @@ from hi_edge.judging.health_index import Health, smoothed
 from hi_edge.judging.places import has_fallen, place_of
 from hi_edge.judging.point import Place, PointState
 from hi_edge.messages import State
-from hi_inference.baseline import OperatingState
 from hi_inference.groups import Group, fingerprint_noise_db
+from hi_inference.operating_state import OperatingState
 from hi_inference.verdicts import HEALTHY, HealthModel, Wear
 
 

@@ -27,7 +27,7 @@ class Facts:
     models: Models
 
     @property
-    def doubt(self) -> float:
+    def doubt(self) -> int:
         """The less sure the health model is, the more measurements its findings take."""
         wear = self.assessment.wear
         return min(_MOST_DOUBT, round(2 * _MOST_DOUBT * (1 - wear.own))) if wear else 0
@@ -57,7 +57,7 @@ class Finding:
     cause: str | None = None
     grade_db: float | None = None
     bundle: str | None = None
-    doubt: float = 0
+    doubt: int = 0
     passing: bool = False
 
 

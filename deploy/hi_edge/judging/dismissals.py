@@ -6,7 +6,7 @@ from hi_edge.judging.analysis import Analysis
 from hi_edge.judging.point import FalseAlarm, PointState
 from hi_edge.messages import Kind
 from hi_inference.bands import smoother
-from hi_inference.baseline import OperatingState
+from hi_inference.operating_state import OperatingState
 from hi_inference.record import Floats
 
 MAX_FALSE_ALARMS = 32

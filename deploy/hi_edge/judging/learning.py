@@ -16,17 +16,11 @@ def advance(
 ) -> tuple[PointState, State, float | None]:
     """After `step_s` more of running: the point, its phase, and the share of learning done."""
     life = state.life.model_copy(update={"running_s": state.life.running_s + step_s})
-    running_in = state.life.running_s < rules.run_in - _CLOCK_SLACK_S
+    before, now = (each.running_s < rules.run_in - _CLOCK_SLACK_S for each in (state.life, life))
     state, baseline = state.model_copy(update={"life": life}), state.baseline
-    if baseline.ready:
-        return (
-            state,
-            "run_in" if life.running_s < rules.run_in - _CLOCK_SLACK_S else "running",
-            None,
-        )
-    if life.running_s < rules.run_in - _CLOCK_SLACK_S:
-        return state, "run_in", None
-    if running_in:  # of what was heard so far, only the running level is kept
+    if now or baseline.ready:
+        return state, "run_in" if now else "running", None
+    if before:  # of what was heard during the run-in, only the running level is kept
         former = state.former or (baseline.usual and Loudness(usual_db=baseline.usual.level_db))
         baseline = Baseline()
         state = state.model_copy(update={"baseline": baseline, "former": former})

@@ -26,8 +26,8 @@ from hi_edge.judging.setups import adopt
 from hi_edge.judging.source import name_source
 from hi_edge.judging.validity import OK, STOPPED, noting_stops, together, validity
 from hi_edge.messages import PointPayload, Reading
-from hi_inference.baseline import OperatingState
 from hi_inference.models import Models
+from hi_inference.operating_state import OperatingState
 from hi_inference.signal import Signal
 
 _WAIT_SHARE = 1 / 300  # of the learning time: 12 s by default, and nothing in a short recording

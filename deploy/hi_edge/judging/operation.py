@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from hi_edge.config.plant import MAX_RPM, Machine
-from hi_inference.baseline import OperatingState
 from hi_inference.diagnosis import LEAST_RPM
+from hi_inference.operating_state import OperatingState
 
 _DB_A_DECADE = 30  # a healthy machine grows by about 9 dB for each doubling of its speed
 _NO_SPEED = frozenset({9999, 32_767, 32_768, 65_535, 99_999})  # what controllers send for a fault

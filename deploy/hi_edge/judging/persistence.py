@@ -39,7 +39,7 @@ class Moment:
     place: Place | None = None
     operation: Operation = Operation()  # noqa: RUF009 (it is frozen)
 
-    def share(self, doubt: float = 0) -> float:
+    def share(self, doubt: int = 0) -> float:
         """How far this measurement takes a finding towards being raised."""
         wait_s = max(self.wait_s, self.rules.on_delay)
         by_time = self.step_s / (self.step_s + wait_s)

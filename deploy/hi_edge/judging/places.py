@@ -5,8 +5,8 @@ import numpy as np
 from hi_edge.judging.analysis import Analysis
 from hi_edge.judging.operation import Operation
 from hi_edge.judging.point import Place
-from hi_inference.baseline import OperatingState
 from hi_inference.evidence import LEVELS, Evidence
+from hi_inference.operating_state import OperatingState
 
 _SAME_BACKGROUND_DB = 3
 

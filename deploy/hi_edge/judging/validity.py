@@ -77,10 +77,10 @@ def validity(
 
 def noting_stops(state: PointState, analysis: Analysis, found: str) -> PointState:
     """The point with the level of its standstill, in whole dB so that it is seldom stored."""
-    if found != STOPPED:
-        return (
-            state.model_copy(update={"stopped": False}) if found == OK and state.stopped else state
-        )
+    if found == OK and state.stopped:
+        return state.model_copy(update={"stopped": False})
+    if found != STOPPED or analysis.operation.running is False:  # a report may be stale
+        return state
     level_db = round(analysis.traits.level_db)
     if state.stopped and state.standstill_db is not None and state.standstill_db <= level_db:
         return state
@@ -108,7 +108,7 @@ def together(
         loudest_db = max((each.level_db for each in known), default=np.inf)
         return well and analysis.traits.level_db > loudest_db - _NEAR_DB / 2
 
-    running = any(plainly_runs(*rest) for _, *rest in points)  # type: ignore[arg-type]
+    running = any(plainly_runs(state, analysis, found) for _, state, analysis, found in points)
     return [
         "no_signal" if running and found == STOPPED and point.stopped_below_db is None else found
         for point, _, _, found in points

@@ -11,11 +11,11 @@ from hi_edge.config.settings import Config
 from hi_edge.errors import EdgeError
 from hi_edge.store.records import read_meta
 from hi_edge.store.writer import Store
-from hi_inference.baseline import new_state
 from hi_inference.bundle import Kind, read_bundle
 from hi_inference.errors import InferenceError
 from hi_inference.evidence import gather
 from hi_inference.models import Models, load_models
+from hi_inference.operating_state import new_state
 from hi_inference.record import Record
 from hi_inference.signal import Signal
 

@@ -8,10 +8,10 @@ import numpy as np
 from hi_daq.files import open_file
 from hi_daq.source import Samples
 from hi_edge.clips.shelf import Clip, Shelf
-from hi_inference.baseline import OperatingState
 from hi_inference.bearings import Orders
 from hi_inference.diagnosis import diagnose, envelope_plot
 from hi_inference.groups import fingerprint, fingerprint_edges_hz
+from hi_inference.operating_state import OperatingState
 from hi_inference.signal import MIN_FRAMES, Signal
 
 _RISEN_DB = 3

@@ -7,8 +7,8 @@ from hi_daq.source import Samples
 from hi_edge.clips.listening import heard, playable, tunings_hz
 from hi_edge.clips.shelf import Clip, Shelf
 from hi_edge.judging.point import PointState
-from hi_inference.baseline import OperatingState
 from hi_inference.groups import fingerprint_edges_hz
+from hi_inference.operating_state import OperatingState
 
 AUDIBLE = 0
 _USUAL_TUNING_HZ = 40_000
