@@ -15,6 +15,7 @@ class Baseline(Record):
     """Every state of one bearing under one setup.
 
     Attributes:
+        states: In the order in which they were last heard.
         lessons: The measurements that it was learned from, over `learned_s` seconds.
         ready: Whether learning is over. A state then joins only by being steady and healthy.
         taught_s: The bearing's running time at the latest lesson.

@@ -114,13 +114,10 @@ def test_a_rise_that_a_reported_speed_accounts_for_is_no_wear():
 
 
 def test_a_small_rise_is_wear_when_it_brings_regular_impacts():
-    def knocking(samples):
-        beat = np.arange(len(samples)) % 200 < 40
-        return samples * np.where(beat, 2, 1)
-
-    assert Point(seconds=1).hi(change=knocking) < 0.5
-    same_power_db = 10 * np.log10(0.2 * 4 + 0.8)
-    assert Point(seconds=1).hi(gain_db=same_power_db) >= 0.9
+    faint = Bearing("outer_race", 0.25)
+    assert Point(seconds=1).wears(1, faint)[0].severity_db < 3
+    assert Point(seconds=1).hi(faint) < 0.5
+    assert Point(seconds=1).hi(gain_db=3) >= 0.9
 
 
 def test_a_defect_needs_less_of_a_rise_than_a_load_may_bring():

@@ -8,7 +8,7 @@ from hi_edge.config.settings import Config
 from hi_edge.judging import learning
 from hi_edge.judging.analysis import Analysis
 from hi_edge.judging.health_index import Health, smoothed
-from hi_edge.judging.places import has_fallen, place_of
+from hi_edge.judging.places import has_fallen, place_of, same_shape
 from hi_edge.judging.point import Place, PointState
 from hi_edge.messages import State
 from hi_inference.groups import Group, fingerprint_noise_db
@@ -66,6 +66,11 @@ def hear(state: PointState, analysis: Analysis, model: HealthModel, danger_db: f
     normal, wear = baseline.nearest(evidence), Wear()
     if normal:
         wear = _beside(normal, analysis, model)
+        # A failure must not pass for a heavier load that the machine has left behind.
+        last = baseline.known[-1]
+        louder = normal.level_db > last.level_db and same_shape(normal.bands_db, last.bands_db)
+        if louder and not normal.fits(evidence):
+            wear = max(wear, _beside(last, analysis, model), key=lambda each: each.own)
         # One late state must not vouch for the next, or wear could be learned a step at a time.
         learned = baseline.nearest(evidence, late=False) if normal.late else None
         if learned and (since := _beside(learned, analysis, model)).friction > wear.friction:

@@ -48,11 +48,6 @@ def is_dismissed(
     )
 
 
-def same_shape(bands_db: Floats, pattern_db: Floats) -> bool:
-    """Whether two fingerprints differ by little but a gain."""
-    return bool(np.ptp(smoother() @ (bands_db - pattern_db)) < _WORSE_DB)
-
-
 def _is_like(alarm: FalseAlarm, analysis: Analysis, normal: OperatingState | None) -> bool:
     """Whether a measurement is no worse than a dismissed pattern, and of its shape."""
     if alarm.rate_hz != round(analysis.signal.rate_hz):

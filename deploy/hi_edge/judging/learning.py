@@ -2,7 +2,7 @@
 
 from hi_edge.config.plant import Alarms, Learning
 from hi_edge.judging.analysis import Analysis
-from hi_edge.judging.dismissals import same_shape
+from hi_edge.judging.places import same_shape
 from hi_edge.judging.point import Loudness, PointState
 from hi_edge.messages import State
 from hi_inference.baseline import Baseline

@@ -5,10 +5,13 @@ import numpy as np
 from hi_edge.judging.analysis import Analysis
 from hi_edge.judging.operation import Operation
 from hi_edge.judging.point import Place
+from hi_inference.bands import smoother
 from hi_inference.evidence import LEVELS, Evidence
 from hi_inference.operating_state import OperatingState
+from hi_inference.record import Floats
 
 _SAME_BACKGROUND_DB = 3
+_SAME_SHAPE_DB = 4
 
 
 def place_of(analysis: Analysis, normal: OperatingState | None, *, broad: bool) -> Place:
@@ -22,6 +25,11 @@ def place_of(analysis: Analysis, normal: OperatingState | None, *, broad: bool) 
         rpm=operation.rpm,
         label=operation.state,
     )
+
+
+def same_shape(bands_db: Floats, other_db: Floats) -> bool:
+    """Whether two fingerprints differ by little but a gain."""
+    return bool(np.ptp(smoother() @ (bands_db - other_db)) < _SAME_SHAPE_DB)
 
 
 def has_fallen(evidence: Evidence, normal: OperatingState) -> bool:
