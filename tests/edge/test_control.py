@@ -20,9 +20,9 @@ CMD = "hi-edge/box/ch1/cmd"
 SHIPPED = read_bundle(SHIPPED_BUNDLE)
 
 
-def alarmed(box):
+def alarmed(box, bearing=WORN):
     box.feed(25)
-    box.feed(15, WORN)
+    box.feed(15, bearing)
     assert box.told("alarm")[-1].standing
 
 
@@ -50,7 +50,7 @@ def connected(broker, heard, folder, **mqtt):
 def test_the_cli_acts_on_a_running_daemon(tmp_path):
     where = ["--state-dir", tmp_path]
     with running(settings(tmp_path)) as box:
-        alarmed(box)
+        alarmed(box, mild := replace(WORN, strength=1))
         assert "acknowledged" in run("hi-edge", "acknowledge", "ch1", *where).stdout
         assert box.told("alarm")[-1].acknowledged
         shown = " ".join(run("hi-edge", "status", *where).stdout.split())
@@ -61,7 +61,7 @@ def test_the_cli_acts_on_a_running_daemon(tmp_path):
         assert "pattern" not in shown
         group = box.told("hi")[-1].group
         run("hi-edge", "name", "ch1", group, "[red]spall", "--note", "seen", *where)
-        assert box.feed(5, WORN).fault == "[red]spall"
+        assert box.feed(5, mild).fault == "[red]spall"
         assert "[red]spall" in run("hi-edge", "groups", *where).stdout
         assert "The points: ch1" in refusal("hi-edge", "relearn", "pump", *where)
     assert [each.evidence["via"] for each in box.told("event", kind="action")] == ["cli", "cli"]

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import threading
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
@@ -159,7 +160,7 @@ def test_home_assistant_is_told_on_each_connection_and_its_templates_read_our_pa
             broker.start()
             devices = heard.wait_for("config", count=4)[-2:]
             box.feed(25)
-            last = box.feed(10, WORN)
+            last = box.feed(10, replace(WORN, strength=1))
             heard.wait_for("hi", measurement=last.measurement)
             latest = {message.topic: message.payload for message in list(heard.messages)}
         assert heard.wait_for("status", online=False)

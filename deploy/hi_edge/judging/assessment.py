@@ -78,8 +78,13 @@ def hear(state: PointState, analysis: Analysis, model: HealthModel, danger_db: f
             wear = replace(wear, friction=since.friction, severity_db=severity_db)
         if wear.severity_db < danger_db and not state.wear and operation.is_new(baseline.known):
             wear = Wear(wear.impacts, severity_db=wear.severity_db)  # the rise came with the change
-    if (normal is None and not state.life.accepted) or baseline.worn:
-        wear = replace(wear, impacts=max(wear.impacts, model.judge(evidence, None).impacts))
+    # Plain strikes speak for themselves, as far as nothing vouches for them.
+    unvouched = float(baseline.worn or (normal is None and not state.life.accepted))
+    if normal and normal.features is None:  # only its level was learned
+        unvouched = max(unvouched, wear.friction)
+    if unvouched > wear.impacts:
+        struck = min(unvouched, model.judge(evidence, None).impacts)
+        wear = replace(wear, impacts=max(wear.impacts, struck))
     if normal and normal.worn_db and not has_fallen(evidence, normal):
         # It is no quieter than when it was learned, and then it was worn.
         wear = replace(wear, ringing=1, severity_db=wear.severity_db + normal.worn_db)

@@ -38,6 +38,11 @@ class Facts:
         wear, limit = self.assessment.wear, 1 - self.rules.clear_above_hi
         return self.assessment.called_normal or (wear is not None and wear.worst < limit)
 
+    @property
+    def unworn(self) -> bool:
+        """For what follows from wear, and must not be raised ahead of it: whether there is none."""
+        return self.well or not self.state.wear
+
 
 @dataclass(frozen=True)
 class Finding:

@@ -15,7 +15,7 @@ def class_verdict(facts: Facts, subject: object, summary: str) -> Verdict | None
     if not assessment.sound:
         return None
     if subject is None:
-        well = assessment.health is not None and facts.well and not verdict
+        well = assessment.health is not None and facts.unworn and not verdict
         return Verdict(calm=assessment.fault == HEALTHY or well)
     if verdict and faults:
         evidence = {"novelty": round(verdict.novelty, 3)}

@@ -12,7 +12,7 @@ def _detect(facts: Facts) -> Verdict | None:
         return None
     severity_db = assessment.wear.severity_db
     if not assessment.worn or assessment.called_normal:
-        return Verdict(calm=facts.well)
+        return Verdict(calm=facts.unworn)
     if severity_db < rules.danger_db:
         return Verdict(calm=severity_db < rules.danger_db - rules.hysteresis_db)
     summary = f"The signal is over {rules.danger_db:g} dB above its baseline. Inspect it now."
