@@ -140,7 +140,7 @@ def assess(
         groups, group = state.groups.assign(analysis.bands_db, time, noise_db)
         state = state.model_copy(update={"groups": groups})
 
-    state = learning.teach(state, analysis, wear, rules, step_s)
+    state = learning.teach(state, analysis, wear, rules, phase, step_s)
     return state, Assessment(
         phase, None, learned, normal, place, wear, health, worn, fault, novel, group
     )

@@ -35,11 +35,11 @@ def advance(
 
 
 def teach(
-    state: PointState, analysis: Analysis, wear: Wear, rules: Alarms, step_s: float
+    state: PointState, analysis: Analysis, wear: Wear, rules: Alarms, phase: State, step_s: float
 ) -> PointState:
     """Give the baseline a measurement. Until it is ready it takes any, and marks the worn ones."""
     baseline, verdict = state.baseline, analysis.verdict
-    if not baseline.ready and verdict and verdict.label not in (HEALTHY, None):
+    if phase == "run_in" and verdict and verdict.label != HEALTHY:
         return state  # beside a loud fault, a running machine would pass for a stopped one
     ready, worn_db, pattern_db = baseline.ready, None, state.pattern_db
     if state.wear and not ready and pattern_db is not None:
