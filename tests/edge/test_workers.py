@@ -1,6 +1,5 @@
 import os
 from contextlib import closing
-from multiprocessing import active_children
 
 import numpy as np
 import pytest
@@ -70,7 +69,7 @@ def test_an_unusable_signal_is_refused_in_its_turn(workers):
 
 @several_cores
 def test_a_dead_worker_is_an_error_and_no_hang(workers):
-    for child in active_children():
+    for child in workers._processes:
         child.kill()
     with pytest.raises(EdgeError, match="has died"):
         list(workers.analysed(blocks([1000] * 50)))
