@@ -7,6 +7,9 @@ from hi_inference.operating_state import LEAST_MEMBERS, OperatingState, nearest_
 from hi_inference.record import Record
 
 MAX_STATES = 24
+LEAST_KEPT = LEAST_MEMBERS // 2 + 1
+"""The fewest members with which a state outlives the end of learning."""
+
 _STEADY_S = 600.0  # heard for this long, a new state counts
 _LESSON_S = 10.0  # a frozen baseline changes, and so is stored, no more often than this
 
@@ -111,7 +114,7 @@ class Baseline(Record):
 
     def frozen(self) -> Self:
         """With learning over. Strays, such as knocks, are forgotten unless there is no more."""
-        least = min(LEAST_MEMBERS // 2 + 1, max(state.members for state in self.states))
+        least = min(LEAST_KEPT, max(state.members for state in self.states))
         kept = [state for state in self.states if state.members >= least]
         states = tuple(state.model_copy(update={"known": True}) for state in kept)
         return self.model_copy(update={"states": states, "ready": True})

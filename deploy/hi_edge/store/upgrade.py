@@ -14,7 +14,7 @@ import numpy as np
 from hi_edge.judging.operation import plausible_rpm, plausible_state
 from hi_edge.judging.point import Episode, Loudness, Place, PointState, Setup, Trend
 from hi_edge.messages import FAULT_KINDS
-from hi_inference.baseline import Baseline
+from hi_inference.baseline import LEAST_KEPT, Baseline
 from hi_inference.contrast import FEATURE_SET, FIRST_FEATURE_SET
 from hi_inference.evidence import CELL, CELLS, level_edges_hz
 from hi_inference.health import RECENT
@@ -24,8 +24,6 @@ from hi_inference.signal import decibels
 
 _CEILINGS_TOP = 0.4875  # of the rate
 _SCATTER_DB = 0.5  # was not stored; that of a steady machine
-_LESSON_MEMBERS = LEAST_MEMBERS // 2 + 1
-"""The fewest that are no stray. With more, the first impacts to be measured would count for all."""
 
 _BUNDLE_OF = {"initial_fault": 0, "severe_fault": 0, "novel_fault": -1, "known_fault": -1}
 
@@ -184,7 +182,8 @@ def _state(number: int, regime: _Regime, progress: _Progress, *, known: bool) ->
     healthy_db = np.append(normal.bands_db, top_db)
     members = progress.learned
     if default or doubted:
-        members = 0 if regime.normal else min(members, _LESSON_MEMBERS)
+        # With more members, the first impacts to be measured would count for all of them.
+        members = 0 if regime.normal else min(members, LEAST_KEPT)
     return OperatingState(
         number=number,
         known=known,
