@@ -113,7 +113,7 @@ def be_daemon(work: Path) -> None:
     """The real command, but with a wall clock and a bearing that files in `work` steer."""
     from hi_daq.simulator import Bearing, Simulator
     from hi_edge import cli
-    from hi_edge.live import launch
+    from hi_edge.daemon import launch
 
     class Steered(Simulator):
         def blocks(self):

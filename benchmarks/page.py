@@ -32,17 +32,17 @@ from benchmarks.live import memory_mb
 from hi_daq.simulator import RATE_HZ, Bearing
 from hi_daq.source import Block
 from hi_daq.wav import write_wav
+from hi_edge.clips.folder import ClipFolder
 from hi_edge.clips.recorder import ClipRecorder
-from hi_edge.clips.shelf import Shelf
 from hi_edge.config.overrides import place_points
 from hi_edge.config.settings import Config
 from hi_edge.judging.monitor import Monitor
 from hi_edge.store.folder import connect
 from hi_edge.store.records import read_latest
 from hi_edge.store.schema import ROLLUP_S
+from hi_edge.store.spectra import keep_spectra
+from hi_edge.store.speeds import keep_speeds
 from hi_edge.web.server import Page
-from hi_edge.web.spectra import keep_spectra
-from hi_edge.web.speeds import keep_speeds
 from hi_inference.models import load_models
 from tests.commands import BIN, run
 
@@ -68,7 +68,7 @@ PLOTTED = "#point:not([hidden], .loading)"
 def fill_year(state: Path) -> None:
     """Give each point a year of rollups, a day of readings, 1,000 events and 100 clips."""
     run("hi-edge", *LIVE, "--state-dir", state, "--duration", "14s")
-    shelf = Shelf(state)
+    clip_folder = ClipFolder(state)
     with closing(connect(state, "rw")) as db:
         [(now,)] = db.execute("SELECT min(time) FROM readings")
         db.execute("BEGIN")
@@ -95,12 +95,12 @@ def fill_year(state: Path) -> None:
         row = f"point, -n, time, -n * {YEAR_S // 4500}, {RATE_HZ}, 1, {spectrum}"
         insert("spectra", 4500, YEAR_S // 4500, row)
         db.execute("COMMIT")
-    for point in shelf.points():
-        clip = shelf.clips(point)[0]
+    for point in clip_folder.points():
+        clip = clip_folder.clips(point)[0]
         for number in range(100):
             copy = clip.model_copy(update={"name": f"old_{number}", "time": now - number * DAY_S})
-            shelf.path(copy).symlink_to(shelf.path(clip))
-            shelf.path(copy).with_suffix(".json").write_text(copy.model_dump_json())
+            clip_folder.path(copy).symlink_to(clip_folder.path(clip))
+            clip_folder.path(copy).with_suffix(".json").write_text(copy.model_dump_json())
 
 
 @contextmanager

@@ -19,10 +19,10 @@ from pathlib import Path
 from benchmarks.live import look_at_page, memory_mb, watch_run
 from hi_daq.bursts import Bursts
 from hi_daq.simulator import Bearing, Simulator
+from hi_edge.capture.thread import Capture
 from hi_edge.config.overrides import place_points
 from hi_edge.config.settings import Config
-from hi_edge.live.capture import Capture
-from hi_edge.live.service import assembled
+from hi_edge.service import assembled
 from tests.broker import Mosquitto
 
 PERIOD_S = 600

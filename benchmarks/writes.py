@@ -21,10 +21,10 @@ import numpy as np
 
 from hi_daq.simulator import Bearing
 from hi_daq.source import Block
+from hi_edge.capture.thread import Capture
 from hi_edge.config.overrides import configure, place_points
-from hi_edge.live.capture import Capture
-from hi_edge.live.service import assembled
 from hi_edge.messages import HEARTBEAT_S
+from hi_edge.service import assembled
 from tests.broker import Mosquitto
 from tests.running import Card
 

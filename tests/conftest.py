@@ -33,7 +33,7 @@ def witness():
 def cards_may_wait():
     """A test that feeds a card by hand can take long between two feeds."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("hi_edge.live.capture._SILENCE_S", float("inf"))
+        patch.setattr("hi_edge.capture.thread._SILENCE_S", float("inf"))
         yield
 
 

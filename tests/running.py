@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 from hi_daq.source import Block
+from hi_edge.capture.thread import Capture
 from hi_edge.config.overrides import place_points
 from hi_edge.config.settings import Config
-from hi_edge.live.capture import Capture
-from hi_edge.live.daemon import Daemon
+from hi_edge.daemon.loop import Daemon
 from hi_edge.store.folder import connect
 from tests.broker import wait_until
 from tests.rig import GOOD, RATE_HZ
@@ -83,11 +83,11 @@ class Running:
 
 
 @contextmanager
-def running(config, *, reopen=None, views=()):
+def running(config, *, reopen=None, plot_tables=()):
     card = Card()
     with (
         Capture(card, config.capture, reopen=reopen, patient=True) as capture,
-        Daemon(config, capture, views=views) as daemon,
+        Daemon(config, capture, plot_tables=plot_tables) as daemon,
         ThreadPoolExecutor(1) as pool,
     ):
         daemon.heard = []

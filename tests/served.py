@@ -10,16 +10,16 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from hi_daq.source import Block
+from hi_edge.capture.thread import Capture
 from hi_edge.clips.recorder import ClipRecorder
 from hi_edge.config.overrides import place_points
 from hi_edge.config.settings import Config
-from hi_edge.live.capture import Capture
-from hi_edge.live.daemon import Daemon
-from hi_edge.live.plots import fresh_trends
+from hi_edge.daemon.loop import Daemon
+from hi_edge.store.spectra import keep_spectra
+from hi_edge.store.speeds import keep_speeds
+from hi_edge.web.fresh_trends import fresh_trends
 from hi_edge.web.grease import grease_routes
 from hi_edge.web.server import Page
-from hi_edge.web.spectra import keep_spectra
-from hi_edge.web.speeds import keep_speeds
 from tests.rig import GOOD
 from tests.running import Card
 
@@ -48,8 +48,8 @@ class Served(Card):
         config = place_points(config, self.channels, rpm=1800, bearing="6205")
         with ExitStack() as stack:
             capture = stack.enter_context(Capture(self, config.capture, reopen=self._reopen))
-            views = [keep_spectra, keep_speeds]
-            self.daemon = stack.enter_context(Daemon(config, capture, views=views))
+            plot_tables = [keep_spectra, keep_speeds]
+            self.daemon = stack.enter_context(Daemon(config, capture, plot_tables=plot_tables))
             clips = stack.enter_context(closing(ClipRecorder(config, folder, live=False)))
             loop = threading.Thread(target=self.daemon.run)
             beside = grease_routes(self.daemon), fresh_trends(self.daemon.store)

@@ -10,10 +10,10 @@ from flask import Flask
 
 from hi_daq.source import Block
 from hi_daq.units import Unit
-from hi_edge.live.overview import show_status
+from hi_edge.fleet.nodes import Fleet
 from hi_edge.mqtt.connection import Message
-from hi_edge.plant.endpoints import endpoints
-from hi_edge.plant.fleet import Fleet
+from hi_edge.terminal.status import show_status
+from hi_edge.web.endpoints import endpoints
 from hi_edge.web.views import Views
 from tests.broker import wait_until
 from tests.rig import RATE_HZ

@@ -1,6 +1,5 @@
 """What a technician can ask of a point. The page, the CLI and MQTT all send these."""
 
-from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -13,6 +12,7 @@ from pydantic import (
 )
 
 from hi_edge.config.fields import Seconds, Section
+from hi_edge.config.refusals import explain
 from hi_edge.errors import EdgeError
 from hi_inference.greasing import Result
 from hi_inference.verdicts import HEALTHY
@@ -90,14 +90,3 @@ def parse_command(text: bytes | str) -> Command:
         return Command.model_validate_json(text)
     except ValidationError as error:
         raise EdgeError(f"The command is not valid. {explain(error)}") from error
-
-
-def explain(
-    error: ValidationError, name: Callable[[Sequence[str | int]], Iterable[object]] = list
-) -> str:
-    """Pydantic's findings as sentences, each after the `name` of its place."""
-    findings = (
-        [*name(found["loc"]), found["msg"].removeprefix("Value error, ").rstrip(".")]
-        for found in error.errors()
-    )
-    return " ".join(": ".join(map(str, parts)) + "." for parts in findings)

@@ -10,8 +10,8 @@ from hi_edge.commands import parse_command
 from hi_edge.config.plant import Alarms
 from hi_edge.errors import EdgeError
 from hi_edge.judging import detectors as folder
-from hi_edge.judging.detector import Finding, Verdict, detectors
-from hi_edge.judging.persistence import Change, Moment, advance
+from hi_edge.judging.detector import Detection, Finding, detectors
+from hi_edge.judging.persistence import Change, Occasion, advance
 from hi_edge.judging.point import Place
 from hi_edge.messages import EPISODE_KINDS
 from tests.rig import WORN, learned
@@ -21,12 +21,12 @@ MILD = Bearing("outer_race", 0.7)
 KIND = "known_fault"
 LOADED, IDLE = Place(state=1, level_db=-30, fits=True), Place(state=2, level_db=-40, fits=True)
 SEEN = {
-    "a": (Verdict(Finding("a", "")), LOADED),
-    "b": (Verdict(Finding("b", "")), LOADED),
-    "r": (Verdict(Finding("r", "", passing=True)), LOADED),
-    "+": (Verdict(calm=True), LOADED),
-    "?": (Verdict(), LOADED),
-    "-": (Verdict(calm=True), IDLE),
+    "a": (Detection(Finding("a", "")), LOADED),
+    "b": (Detection(Finding("b", "")), LOADED),
+    "r": (Detection(Finding("r", "", passing=True)), LOADED),
+    "+": (Detection(calm=True), LOADED),
+    "?": (Detection(), LOADED),
+    "-": (Detection(calm=True), IDLE),
 }
 
 
@@ -39,7 +39,7 @@ def changes(story, **rules):
     episodes, told = [], []
     for position, letter in enumerate(story):
         verdict, place = SEEN[letter]
-        now = Moment(position, 1, Alarms(**rules), friction_s=20, place=place)
+        now = Occasion(position, 1, Alarms(**rules), friction_s=20, place=place)
         steps, episodes = advance(KIND, detectors()[KIND], episodes, verdict, now), []
         for step in steps:
             if isinstance(step, Change):

@@ -12,8 +12,8 @@ from hi_daq.simulator import Bearing
 from hi_daq.source import Block
 from hi_daq.units import Unit
 from hi_daq.wav import write_wav
+from hi_edge.clips.folder import ClipFolder
 from hi_edge.clips.recorder import ClipRecorder
-from hi_edge.clips.shelf import Shelf
 from hi_edge.config.plant import Machine
 from hi_edge.web.velocities import velocity_view
 from hi_edge.web.waveforms import waveform_view
@@ -74,9 +74,9 @@ def test_a_replayed_clip_has_the_figures_that_its_point_had(tmp_path):
         box.daemon.observers.append(clips.add)
         box.card.unit = Unit("m/s2", 9.80665 * 2, volts=0.1)
         box.feed(6, Bearing(fault="imbalance", velocity_mm_s=3))
-    shelf = Shelf(tmp_path)
-    (clip,) = shelf.clips("ch1")
-    replayed = payloads(run(*REPLAY, shelf.path(clip), "--json").stdout, "hi")
+    clip_folder = ClipFolder(tmp_path)
+    (clip,) = clip_folder.clips("ch1")
+    replayed = payloads(run(*REPLAY, clip_folder.path(clip), "--json").stdout, "hi")
     for live, again in zip(box.told("hi"), replayed, strict=True):
         assert live.velocity_mm_s == pytest.approx(6, rel=0.05)
         assert (again["velocity_mm_s"], again["peak_g"]) == pytest.approx(

@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 
 from hi_edge.commands import Command
+from hi_edge.control.client import send
 from hi_edge.errors import EdgeError
-from hi_edge.live.control import send
 from hi_edge.store.backup import back_up
 from hi_edge.store.schema import PAGE_BYTES, STORE_FILE
 from hi_edge.store.writer import Store

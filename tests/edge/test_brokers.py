@@ -5,10 +5,10 @@ import time
 import pytest
 import soundfile
 
+from hi_edge.checks.brokers import check_broker
 from hi_edge.config.broker import Mqtt
+from hi_edge.daemon import status_reporter
 from hi_edge.errors import EdgeError
-from hi_edge.live import pulse
-from hi_edge.live.broker_checks import check_broker
 from hi_edge.messages import Alarm, Status, utc
 from hi_edge.mqtt import namesakes
 from hi_edge.mqtt.connection import BrokerError, Connection, Message
@@ -55,7 +55,7 @@ def test_check_and_the_daemon_follow_and_name_a_brokers_limits(tmp_path, caplog,
 
 
 def test_where_nothing_is_retained_the_alarm_comes_with_each_heartbeat(tmp_path, monkeypatch):
-    monkeypatch.setattr(pulse, "HEARTBEAT_S", 0)
+    monkeypatch.setattr(status_reporter, "HEARTBEAT_S", 0)
     with Mosquitto(tmp_path, **NO_RETAIN) as broker, running(settings(tmp_path, broker)) as box:
         box.feed(1)
         wait_until(lambda: not box.daemon.status().backlog)

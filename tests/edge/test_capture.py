@@ -3,9 +3,9 @@ import pytest
 from hi_daq.bursts import Bursts
 from hi_daq.errors import CardLostError, DaqError
 from hi_daq.simulator import Simulator
-from hi_edge.config.capture import Capture as Schedule
-from hi_edge.live import capture as module
-from hi_edge.live.capture import Capture
+from hi_edge.capture import thread as module
+from hi_edge.capture.thread import Capture
+from hi_edge.config.capture import CaptureSettings
 from tests.broker import wait_until
 from tests.running import RATE_HZ, Card
 
@@ -20,7 +20,7 @@ def take_all(capture):
 def test_a_stalled_reader_costs_samples_that_are_all_counted(monkeypatch):
     monkeypatch.setattr(module, "_QUEUE_SAMPLES", 0)
     card = Card()
-    with Capture(card, Schedule()) as capture:
+    with Capture(card, CaptureSettings()) as capture:
         card.play(10)
         wait_until(lambda: capture.dropped == 6 * RATE_HZ)
         assert [capture.take(1).lost for _ in range(4)] == [0] * 4
@@ -32,20 +32,20 @@ def test_a_stalled_reader_costs_samples_that_are_all_counted(monkeypatch):
 
 def test_a_patient_capture_drops_nothing():
     source = Simulator(rate_hz=RATE_HZ, channels=[1], real_time=False, seconds=50)
-    with Capture(source, Schedule(), patient=True) as capture:
+    with Capture(source, CaptureSettings(), patient=True) as capture:
         assert [each.lost for each in take_all(capture)] == [0] * 50
 
 
 @pytest.mark.parametrize(("every", "count"), [(None, 7), (0.3, 3)])
 def test_a_duration_gives_the_measurements_that_fit_in_it(every, count):
     source = Simulator(rate_hz=RATE_HZ, bursts=Bursts(0.1, every) if every else None)
-    with Capture(source, Schedule(measure=0.1, every=every), duration_s=0.7) as capture:
+    with Capture(source, CaptureSettings(measure=0.1, every=every), duration_s=0.7) as capture:
         assert [each.frames for each in take_all(capture)] == [RATE_HZ // 10] * count
 
 
 def test_a_stop_gives_no_scrap_of_a_measurement():
     card = Card()
-    with Capture(card, Schedule()) as capture:
+    with Capture(card, CaptureSettings()) as capture:
         card.play(5, seconds=0.25)
         assert capture.take(60).frames == RATE_HZ
         capture.stop()
@@ -55,7 +55,7 @@ def test_a_stop_gives_no_scrap_of_a_measurement():
 def test_a_driver_that_hangs_ends_the_capture(monkeypatch):
     monkeypatch.setattr(module, "_SILENCE_S", 0)
     with (
-        Capture(Card(), Schedule(measure=0.05)) as capture,
+        Capture(Card(), CaptureSettings(measure=0.05)) as capture,
         pytest.raises(DaqError, match="stopped answering"),
     ):
         take_all(capture)
@@ -67,5 +67,8 @@ def test_a_card_that_comes_back_with_wrong_settings_ends_the_capture():
 
     card = Card()
     card.put(CardLostError("Unplugged."))
-    with Capture(card, Schedule(), reopen=reopen) as capture, pytest.raises(DaqError, match="rate"):
+    with (
+        Capture(card, CaptureSettings(), reopen=reopen) as capture,
+        pytest.raises(DaqError, match="rate"),
+    ):
         take_all(capture)

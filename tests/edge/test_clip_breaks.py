@@ -11,8 +11,8 @@ from hi_daq.files import open_file
 from hi_daq.simulator import Bearing
 from hi_daq.source import Block
 from hi_daq.wav import write_wav
+from hi_edge.clips.folder import ClipFolder
 from hi_edge.clips.recorder import ClipRecorder
-from hi_edge.clips.shelf import Shelf
 from hi_edge.config.overrides import place_points
 from hi_edge.config.plant import Machine
 from hi_edge.config.settings import Config
@@ -41,10 +41,10 @@ def recorded(folder, burst_s, apart_s=APART_S, **marks):
             samples = bearing.signal(RATE_HZ, burst_s, start_s=number * APART_S)[None]
             block = Block(samples, RATE_HZ, START + number * apart_s, **marks)
             recorder.add(monitor.process(block))
-    shelf = Shelf(folder)
-    healthy, *faults = shelf.clips("ch1")
+    clip_folder = ClipFolder(folder)
+    healthy, *faults = clip_folder.clips("ch1")
     fault = next(each for each in faults if "defect" in {event.kind for event in each.triggers})
-    return shelf.path(healthy), shelf.path(fault)
+    return clip_folder.path(healthy), clip_folder.path(fault)
 
 
 @pytest.fixture(scope="module")
@@ -64,8 +64,10 @@ def test_diagnose_agrees_with_the_event_in_a_clip_of_bursts(clips_of, burst_s):
 
 def test_the_page_plots_a_clip_from_one_burst(clips_of):
     path = clips_of(0.7)[1]
-    shelf, machine = Shelf(path.parents[2]), Machine(name="pump", rpm=1800)
-    moment = moment_of(shelf, shelf.clip("ch1", path.stem), None, machine, find_bearing("6205"), {})
+    clip_folder, machine = ClipFolder(path.parents[2]), Machine(name="pump", rpm=1800)
+    moment = moment_of(
+        clip_folder, clip_folder.clip("ch1", path.stem), None, machine, find_bearing("6205"), {}
+    )
     assert len(moment.samples) == pytest.approx(0.7 * RATE_HZ, abs=1)
     assert moment.envelope.diagnosis.defect == "outer_race"
     assert moment.envelope.curve is None or moment.envelope.curve.turns < 22

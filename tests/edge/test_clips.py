@@ -13,11 +13,11 @@ import soundfile
 from hi_daq.archive import Archive
 from hi_daq.files import open_file
 from hi_daq.simulator import Bearing
-from hi_edge.clips import shelf as shelving
+from hi_edge.clips import folder as clip_files
 from hi_edge.clips.file_names import download_name
+from hi_edge.clips.folder import ClipFolder
 from hi_edge.clips.listening import heard, playable, tunings_hz
 from hi_edge.clips.recorder import ClipRecorder
-from hi_edge.clips.shelf import Shelf
 from hi_edge.web.clip_moments import moment_of
 from hi_edge.web.sounds import sound
 from tests import commands
@@ -30,7 +30,7 @@ class Recorded(Rig):
     """A rig whose measurements a recorder sees. `settle` waits for the disk, as a restart does."""
 
     def __init__(self, folder, channels=1, **settings):
-        self.folder, self.shelf, self.recorder = folder, Shelf(folder), None
+        self.folder, self.clip_folder, self.recorder = folder, ClipFolder(folder), None
         super().__init__(channels, **settings)
 
     def restart(self, **settings):
@@ -48,7 +48,7 @@ class Recorded(Rig):
 
     def settle(self):
         self.restart()
-        return self.shelf.clips("ch1")
+        return self.clip_folder.clips("ch1")
 
     def fault(self, bearing=WORN):
         self.feed(14, bearing)
@@ -79,7 +79,7 @@ def test_a_clip_is_the_raw_signal_from_before_its_event_to_after_it(rig):
     assert clip.triggers[0].at_s == 5
     times = np.arange(events[0].time.timestamp() - 5, events[-1].time.timestamp() + 6)
     true = [(WORN if t >= onset else GOOD).signal(RATE_HZ, 1, start_s=t % 1e4) for t in times]
-    path = rig.shelf.path(clip)
+    path = rig.clip_folder.path(clip)
     assert soundfile.info(path).subtype == "PCM_24"
     assert open_file(path).time == times[0]
     np.testing.assert_allclose(samples_of(path), np.concatenate(true), atol=2**-23)
@@ -88,7 +88,7 @@ def test_a_clip_is_the_raw_signal_from_before_its_event_to_after_it(rig):
 
 def test_replay_finds_the_fault_in_a_clip_against_the_healthy_one(rig):
     rig.feed(14, WORN)
-    healthy, clip = map(rig.shelf.path, rig.settle())
+    healthy, clip = map(rig.clip_folder.path, rig.settle())
     done = commands.run(
         "hi-edge", "replay", clip, "--baseline", healthy, "--measure", "0.25s", "--json"
     )
@@ -113,11 +113,11 @@ def test_stretches_show_their_group_alone(rig):
     rig.feed(14, WORN)
     rig.settle()
     group = rig.events("novel_fault")[0].group
-    (stretch,) = rig.shelf.stretches("ch1", group)
+    (stretch,) = rig.clip_folder.stretches("ch1", group)
     samples = samples_of(stretch.path, start_s=stretch.start_s, end_s=stretch.end_s)
     assert stretch.start_s > 0
     assert samples.reshape(-1, RATE_HZ).std(axis=1).min() > 0.02
-    (healthy,) = rig.shelf.stretches("ch1", None)
+    (healthy,) = rig.clip_folder.stretches("ch1", None)
     assert samples_of(healthy.path).std() < 0.011
 
 
@@ -128,7 +128,7 @@ def test_old_clips_go_but_for_the_healthy_one_and_those_of_named_groups(rig):
     rig.fault(OTHER)
     rig.feed(10)
     before = rig.settle()
-    (rig.shelf.folder / "ch1" / ".cut short.part").touch()
+    (rig.clip_folder.folder / "ch1" / ".cut short.part").touch()
     rig.time += 91 * 86400
     rig.feed(1)
     after = rig.settle()
@@ -157,7 +157,7 @@ def test_a_life_is_sampled_evenly_within_bounds_across_restarts(tmp_path):
     rig.ask("resolve", cause="repaired")
     rig.feed(2)
     rig.settle()
-    lives = rig.shelf.lives("ch1")
+    lives = rig.clip_folder.lives("ch1")
     assert list(lives) == [1, 2]
     for stage, length in (("new", 20), ("well", 100), ("worn", 16)):
         numbers = sorted(int(p.stem.split("_")[2]) for p in lives[1].glob(f"*_{stage}_*"))
@@ -182,7 +182,7 @@ def test_a_full_disk_is_told_once_and_clips_resume_after_it(rig, monkeypatch, ca
 
 def test_a_stalled_disk_holds_up_nothing_and_memory_stays_bounded(tmp_path, monkeypatch):
     released = threading.Event()
-    monkeypatch.setattr(shelving, "write_wav", lambda *_: released.wait())
+    monkeypatch.setattr(clip_files, "write_wav", lambda *_: released.wait())
     monkeypatch.setattr("hi_edge.clips.recorder._MEMORY_FRAMES", RATE_HZ)
     rig = Recorded(tmp_path)
     rig.feed(30)
@@ -204,7 +204,7 @@ def test_clips_that_come_together_leave_room_for_the_lives(tmp_path, monkeypatch
     rig = Recorded(tmp_path, channels=4)
     rig.feed(14)
     rig.settle()
-    monkeypatch.setattr(shelving, "write_wav", lambda *_: released.wait())
+    monkeypatch.setattr(clip_files, "write_wav", lambda *_: released.wait())
     monkeypatch.setattr("hi_edge.clips.lives.Series.wants", lambda _, number: number >= 20)
     rig.feed(9)
     released.set()
@@ -233,14 +233,16 @@ def test_ultrasound_is_shifted_down_and_audible_sound_is_not(rate_hz):
 
 def test_a_fault_plays_louder_than_the_healthy_clip_and_never_clips(rig):
     rig.feed(14, WORN)
-    healthy, worn = (soundfile.read(io.BytesIO(sound(rig.shelf, c, 0)))[0] for c in rig.settle())
+    healthy, worn = (
+        soundfile.read(io.BytesIO(sound(rig.clip_folder, c, 0)))[0] for c in rig.settle()
+    )
     assert worn[-RATE_HZ:].std() > 1.8 * healthy.std()
     assert np.abs(worn).max() < 1
     assert tunings_hz(RATE_HZ) == []
 
 
-def loudness(shelf, clip, tune_hz=0):
-    return soundfile.read(io.BytesIO(sound(shelf, clip, tune_hz)))[0].std()
+def loudness(clip_folder, clip, tune_hz=0):
+    return soundfile.read(io.BytesIO(sound(clip_folder, clip, tune_hz)))[0].std()
 
 
 @pytest.mark.parametrize("tune_hz", [0, 20_000])
@@ -249,9 +251,9 @@ def test_a_fault_plays_as_loud_when_its_healthy_clip_has_gone(tmp_path, tune_hz)
     rig.feed(23, rate_hz=52_000)
     rig.feed(5, WORN, rate_hz=52_000)
     healthy, worn, *_ = rig.settle()
-    beside_it = loudness(rig.shelf, worn, tune_hz)
-    rig.shelf.path(healthy).with_suffix(".json").unlink()
-    assert loudness(rig.shelf, worn, tune_hz) == pytest.approx(beside_it, rel=0.1)
+    beside_it = loudness(rig.clip_folder, worn, tune_hz)
+    rig.clip_folder.path(healthy).with_suffix(".json").unlink()
+    assert loudness(rig.clip_folder, worn, tune_hz) == pytest.approx(beside_it, rel=0.1)
 
 
 def test_a_fault_from_before_any_baseline_does_not_play_like_a_healthy_bearing(rig, tmp_path):
@@ -261,7 +263,7 @@ def test_a_fault_from_before_any_baseline_does_not_play_like_a_healthy_bearing(r
     new.feed(10, WORN)
     (worn,) = new.settle()
     assert worn.baseline is None
-    assert loudness(new.shelf, worn) > 2 * loudness(rig.shelf, healthy)
+    assert loudness(new.clip_folder, worn) > 2 * loudness(rig.clip_folder, healthy)
 
 
 @pytest.mark.parametrize("earlier_format", [False, True])
@@ -269,7 +271,7 @@ def test_a_clip_keeps_its_baseline_after_a_replacement(rig, earlier_format):
     rig.feed(14, WORN)
     _, clip = rig.settle()
     if earlier_format:
-        path = rig.shelf.path(clip).with_suffix(".json")
+        path = rig.clip_folder.path(clip).with_suffix(".json")
         path.write_text(json.dumps(clip.model_dump(exclude={"baseline_state"})))
         rig.feed(1, WORN)
     (old,) = rig.monitor.states["ch1"].baseline.known
@@ -277,7 +279,7 @@ def test_a_clip_keeps_its_baseline_after_a_replacement(rig, earlier_format):
     rig.feed(25, change=lambda rows: 2 * rows)
     clip = next(each for each in rig.settle() if each.name == clip.name)
     config = rig.monitor.config
-    moment = moment_of(rig.shelf, clip, None, config.machine_of(config.point[0]), None, {})
+    moment = moment_of(rig.clip_folder, clip, None, config.machine_of(config.point[0]), None, {})
     np.testing.assert_array_equal(moment.normal.bands_db, old.bands_db)
 
 
@@ -290,10 +292,10 @@ def test_points_whose_names_are_too_long_for_a_folder_keep_their_clips_apart(tmp
     rig.time += 2 * 86400
     rig.feed(1, WORN, GOOD)
     rig.settle()
-    worn, sound_one = map(rig.shelf.clips, names)
+    worn, sound_one = map(rig.clip_folder.clips, names)
     assert [clip.healthy for clip in (*sound_one, *worn[:2])] == [True, True, False]
-    assert all(map(rig.shelf.lives, names))
+    assert all(map(rig.clip_folder.lives, names))
     assert not caplog.text
     assert len(download_name(names[0], worn[1].name).encode()) <= 200
-    rig.shelf.rename(names[0], "pump")
-    assert len(rig.shelf.clips("pump")) == len(worn)
+    rig.clip_folder.rename(names[0], "pump")
+    assert len(rig.clip_folder.clips("pump")) == len(worn)

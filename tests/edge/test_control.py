@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from hi_edge.commands import Command
+from hi_edge.control.client import install, roll_back, send
+from hi_edge.control.handler import Request
 from hi_edge.errors import EdgeError
-from hi_edge.live.control import install, roll_back, send
-from hi_edge.live.desk import Request
 from hi_edge.store.folder import connect
 from hi_inference.bundle import SHIPPED_BUNDLE, read_bundle
 from hi_inference.errors import InferenceError

@@ -4,11 +4,11 @@ from hypothesis import strategies as st
 
 from hi_daq.errors import CardLostError
 from hi_edge.commands import Command
+from hi_edge.control.client import send
+from hi_edge.daemon import inbound, loop, status_reporter
 from hi_edge.errors import EdgeError
-from hi_edge.live import daemon, pulse
-from hi_edge.live.control import send
-from hi_edge.mqtt import inbound, uplink
-from hi_edge.mqtt.inbound import parse_rpm, parse_state
+from hi_edge.mqtt import uplink
+from hi_edge.mqtt.subscriptions import parse_rpm, parse_state
 from hi_edge.outputs import output
 from hi_edge.store.folder import StoreError
 from tests.broker import Mosquitto, Subscriber, wait_until
@@ -129,7 +129,7 @@ def test_a_failing_observer_is_logged_once_and_stops_nothing(tmp_path, caplog):
 
 
 def test_the_status_is_a_heartbeat(tmp_path, monkeypatch):
-    monkeypatch.setattr(pulse, "HEARTBEAT_S", 0)
+    monkeypatch.setattr(status_reporter, "HEARTBEAT_S", 0)
     with running(settings(tmp_path)) as box:
         assert len({each.id for each in box.wait_for("status", count=3, online=True)}) >= 3
 
@@ -181,7 +181,7 @@ def test_a_start_without_the_broker_goes_on_from_the_last_speed_and_state(tmp_pa
 
 
 def test_what_is_captured_before_the_speed_arrives_is_judged_with_it(tmp_path, monkeypatch):
-    monkeypatch.setattr(daemon, "_REPORTS_S", 90)
+    monkeypatch.setattr(loop, "_REPORTS_S", 90)
     machine = {"name": "fan", "rpm_topic": "plc/speed"}
     with (
         Mosquitto(tmp_path) as broker,

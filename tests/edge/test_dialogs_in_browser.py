@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from hi_daq.simulator import Bearing
 from hi_edge.commands import Command
-from hi_edge.live.control import send
+from hi_edge.control.client import send
 from tests.rig import WORN
 from tests.served import PHONE, Served, press, tab
 

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from hi_daq.simulator import Bearing
 from hi_edge.clips.recorder import ClipRecorder
 from hi_edge.commands import Command
+from hi_edge.control.client import send
 from hi_edge.errors import EdgeError
-from hi_edge.live.control import send
-from hi_edge.plant import trends
-from hi_edge.plant.export import export
-from hi_edge.plant.sheets import inert
-from hi_edge.web.speeds import keep_speeds
+from hi_edge.export.folder import export
+from hi_edge.export.sheets import inert
+from hi_edge.store import trends
+from hi_edge.store.speeds import keep_speeds
 from hi_train.lives import open_life
 from hi_train.recordings import read_recordings
 from tests.broker import wait_until
@@ -96,7 +96,7 @@ def test_every_reading_is_a_row_and_the_summaries_agree(state, out):
 def test_the_summaries_have_the_speed_where_there_was_one(out, tmp_path):
     assert {row["rpm_mean"] for row in sheet(out / "trends-10min.csv")} == {""}
     config = settings(tmp_path / "state", machine=[{"name": "pump", "rpm": 1800}])
-    with running(config, views=[keep_speeds]) as box:
+    with running(config, plot_tables=[keep_speeds]) as box:
         box.feed(2)
     export(tmp_path / "state", tmp_path / "out", [], 0)
     [row] = sheet(tmp_path / "out" / "trends-10min.csv")
@@ -164,7 +164,7 @@ def test_a_failed_export_leaves_nothing_to_be_taken_for_a_whole_one(state, tmp_p
     def full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(trends, "write_sheet", full)
+    monkeypatch.setattr("hi_edge.export.folder.write_sheet", full)
     with pytest.raises(EdgeError, match="No space left"):
         export(state, tmp_path, [], 0)
     assert list(tmp_path.iterdir()) == []

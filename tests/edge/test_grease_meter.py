@@ -10,11 +10,12 @@ from hi_daq.devices import InBursts
 from hi_daq.simulator import Bearing
 from hi_daq.source import Block
 from hi_daq.units import Unit
-from hi_edge.config.capture import Capture as Schedule
+from hi_edge.capture import recent_blocks
+from hi_edge.capture.thread import Capture
+from hi_edge.config.capture import CaptureSettings
 from hi_edge.config.plant import Point
 from hi_edge.judging.point import Episode, PointState
-from hi_edge.live import grease_meter, tap
-from hi_edge.live.capture import Capture
+from hi_edge.web import grease_meter
 from hi_edge.web.grease import _view
 from tests.broker import wait_until
 from tests.rig import GOOD, RATE_HZ, Rig, learned
@@ -27,10 +28,11 @@ POINT = Point(name="ch1", channel=1)
 
 class Bench:
     def __init__(self, monkeypatch, state, rate_hz=RATE_HZ, unit=None):
-        self.now, self._rate_hz, self._unit, self._tap = 0.0, rate_hz, unit, tap.Tap()
-        for module in (grease_meter, tap):
+        self.now, self._rate_hz, self._unit = 0.0, rate_hz, unit
+        self._recent = recent_blocks.RecentBlocks()
+        for module in (grease_meter, recent_blocks):
             monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: self.now))
-        self.meter = grease_meter.GreaseMeter(POINT, 0, state, self._tap)
+        self.meter = grease_meter.GreaseMeter(POINT, 0, state, self._recent)
         self.meter.look()
 
     def play(self, seconds, bearing=GOOD, gain=1):
@@ -38,7 +40,7 @@ class Bench:
             samples = gain * bearing.signal(self._rate_hz, BLOCK_S, start_s=self.now)
             self.now += BLOCK_S
             block = Block(samples[None], self._rate_hz, self.now, units=(self._unit,))
-            list(self._tap.passing([block]))
+            list(self._recent.passing([block]))
             look = self.meter.look()
         return look
 
@@ -83,11 +85,11 @@ def test_a_stop_or_a_silent_card_is_never_taken_for_a_cure(monkeypatch, state):
 
 def test_a_card_is_heard_between_its_bursts():
     card = Card()
-    with Capture(InBursts(card, Bursts(1, 600)), Schedule(measure=1, every=600)) as capture:
+    with Capture(InBursts(card, Bursts(1, 600)), CaptureSettings(measure=1, every=600)) as capture:
         card.play(1)
         assert capture.take(60)
-        capture.tap.after(0)
-        wait_until(lambda: card.play(1) or capture.tap.after(1), "a block between bursts")
+        capture.recent.after(0)
+        wait_until(lambda: card.play(1) or capture.recent.after(1), "a block between bursts")
         assert (capture.take(0), capture.pauses) == (None, False)
 
 

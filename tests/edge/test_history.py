@@ -5,9 +5,10 @@ import pytest
 
 from hi_edge.judging.monitor import Outcome
 from hi_edge.messages import Reading, utc
+from hi_edge.store import history, spectra, speeds
 from hi_edge.store.folder import connect
 from hi_edge.store.records import write_readings
-from hi_edge.web import history, spectra, speeds
+from hi_edge.web.waterfall import waterfall
 from tests.rig import WORN, learned
 
 START = 1_700_000_400  # where a rollup begins
@@ -92,7 +93,7 @@ def test_the_waterfall_spans_the_life_in_bounded_room_and_leaves_gaps_blank(db, 
     rig.time += 100
     rig.feed(100, WORN)
     assert db.execute("SELECT count(*) FROM spectra").fetchone()[0] < 55
-    drawn = spectra.waterfall(db, "ch1", start, rig.time, 20)
+    drawn = waterfall(db, "ch1", start, rig.time, 20)
     tops = [max(column) for column in zip(*drawn["db"], strict=True)]
     assert drawn["relative"]
     assert all(top < 3 for top in tops[1:10])

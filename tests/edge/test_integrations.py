@@ -15,12 +15,12 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from hi_daq.errors import CardLostError
 from hi_edge.commands import Command
-from hi_edge.live.control import send
+from hi_edge.control.client import send
 from hi_edge.messages import EPISODE_KINDS, Alarm, Reading, Standing, Status, utc
-from hi_edge.plant import vitals
-from hi_edge.plant.endpoints import endpoints
-from hi_edge.plant.home_assistant import discovery
-from hi_edge.plant.metrics import NodeMetrics
+from hi_edge.mqtt.home_assistant import discovery
+from hi_edge.web import health_check
+from hi_edge.web.endpoints import endpoints
+from hi_edge.web.metrics import NodeMetrics
 from hi_edge.web.server import Page
 from tests.broker import Mosquitto, Subscriber, free_port, wait_until
 from tests.contract import INTEGRATIONS
@@ -97,7 +97,7 @@ def test_the_trade_s_numbers_reach_prometheus_and_home_assistant_in_their_units(
     numbers = {"velocity_mm_s": 7.5, "zone": "D", "peak_g": 1.5, "crest": 4.0, "kurtosis": 3.5}
     numbers |= {"ultrasound_db": 31.0, "ultrasound_unit": "dBuV"}
     reading = Reading(time=utc(0), point="a", measurement=0, state="running", level_db=0, **numbers)
-    node = vitals.Vitals(lambda: Status(time=utc(0), online=True, points=("a",)))
+    node = health_check.HealthCheck(lambda: Status(time=utc(0), online=True, points=("a",)))
     node.hear(reading)
     text = generate_latest(NodeMetrics("box", node.check())).decode()
     subprocess.run([tool("promtool"), "check", "metrics"], input=text, text=True, check=True)
@@ -148,7 +148,7 @@ def test_the_alert_rules_tell_the_machine_from_its_bearing(tmp_path):
 
 def test_a_loop_that_has_silently_stopped_is_down_and_shows_no_stale_index(tmp_path, monkeypatch):
     now, stuck, freed = [0], threading.Event(), threading.Event()
-    monkeypatch.setattr(vitals, "monotonic", lambda: now[0])
+    monkeypatch.setattr(health_check, "monotonic", lambda: now[0])
     with serving(tmp_path) as (box, url):
         box.feed(25)
         box.daemon.observers.append(lambda _: stuck.set() or freed.wait())
@@ -193,16 +193,18 @@ def test_health_allows_for_bursts_and_grades_what_is_wrong(
     monkeypatch, states, after_s, problems, expected
 ):
     fields = {"points": ("a", "b"), "period_s": 600, "capturing": True, "problems": problems}
-    monkeypatch.setattr(vitals, "monotonic", lambda: 0)
-    node = vitals.Vitals(lambda: Status(time=utc(0), online=True, **fields))
+    monkeypatch.setattr(health_check, "monotonic", lambda: 0)
+    node = health_check.HealthCheck(lambda: Status(time=utc(0), online=True, **fields))
     for point, state in zip("ab", states, strict=False):
         node.hear(Reading(time=utc(0), point=point, measurement=0, state=state, level_db=0))
-    monkeypatch.setattr(vitals, "monotonic", lambda: after_s)
+    monkeypatch.setattr(health_check, "monotonic", lambda: after_s)
     assert node.check().health == expected
 
 
 def test_a_speed_fault_degrades_the_health_and_stops_no_analysis():
-    node = vitals.Vitals(lambda: Status(time=utc(0), online=True, points=("a",), capturing=True))
+    node = health_check.HealthCheck(
+        lambda: Status(time=utc(0), online=True, points=("a",), capturing=True)
+    )
     fault = Standing(kind="speed_fault", episode="a-1", since=utc(0), summary="No pulses.")
     node.hear(Alarm(time=utc(0), point="a", measurement=0, level="warning", standing=[fault]))
     assert node.check().health == "degraded"

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from hi_edge.commands import explain
 from hi_edge.config.broker import Mqtt
+from hi_edge.config.refusals import explain
 from hi_edge.errors import EdgeError
 from hi_edge.messages import Status, utc
 from hi_edge.mqtt import connection

@@ -9,13 +9,13 @@ from apprise import Apprise
 
 from hi_edge.commands import Command
 from hi_edge.config.load import load_config
+from hi_edge.control.client import send
+from hi_edge.dispatch.replayed import ReplayOutputs
 from hi_edge.errors import EdgeError
-from hi_edge.live.control import send
 from hi_edge.messages import Status, utc
 from hi_edge.notify import notifier, targets
+from hi_edge.notify.check import try_recipients
 from hi_edge.notify.targets import read_recipients
-from hi_edge.notify.trial import try_recipients
-from hi_edge.outputs.replayed import ReplayOutputs
 from tests.broker import wait_until
 from tests.commands import BIN, run
 from tests.contract import INTEGRATIONS
@@ -225,9 +225,10 @@ def test_a_plugin_that_is_loaded_alone_is_the_one_that_apprise_would_choose(url)
 def test_sending_loads_no_plugin_that_is_not_needed(tmp_path):
     code = """if True:
         import pathlib, sys
-        from hi_edge.notify.targets import Message, read_recipients
+        from hi_edge.notify.pending import Notification
+        from hi_edge.notify.targets import read_recipients
         for target in read_recipients(pathlib.Path(sys.argv[1])).targets:
-            assert target.send(Message("info", "Title", "Body")) is None
+            assert target.send(Notification("info", "Title", "Body")) is None
         print(sum(name.startswith("apprise.plugins.") for name in sys.modules))"""
     with Mailbox() as mail, Webhook() as hook:
         path = urls(tmp_path, mail.url, hook.url)

@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 from hi_edge.commands import Command
+from hi_edge.control.client import send
+from hi_edge.daemon.renames import Renames
 from hi_edge.judging.point import PointState
-from hi_edge.live.control import send
-from hi_edge.live.renames import Renames
 from hi_edge.store.backup import back_up
 from hi_edge.store.records import write_state
 from hi_edge.store.writer import Store

@@ -13,9 +13,9 @@ import pytest
 from asyncua import ua
 
 from hi_daq.errors import CardLostError
+from hi_edge.checks.installation import check_all
 from hi_edge.config.opcua import OpcUa
 from hi_edge.errors import EdgeError
-from hi_edge.live.checks import check_all
 from hi_edge.messages import HEARTBEAT_S
 from hi_edge.opcua import server, variables
 from hi_edge.opcua.login import read_login

@@ -8,11 +8,13 @@ import pytest
 
 from hi_daq.source import Block
 from hi_daq.wav import write_wav
+from hi_edge.config.outputs import OUTPUTS, enabled
+from hi_edge.daemon import loop
+from hi_edge.dispatch import classes
+from hi_edge.dispatch.replayed import ReplayOutputs, chosen
 from hi_edge.errors import EdgeError
-from hi_edge.live import daemon
 from hi_edge.messages import Status, utc
-from hi_edge.outputs import output, table
-from hi_edge.outputs.replayed import ReplayOutputs, chosen
+from hi_edge.outputs import output
 from hi_edge.store.writer import Store
 from tests.broker import wait_until
 from tests.commands import run
@@ -52,24 +54,27 @@ def made(monkeypatch):
     """The outputs, in the order of the table."""
     monkeypatch.setattr(output, "BACKOFF_S", (0.01, 0.01))
     monkeypatch.setattr(Steered, "made", [], raising=False)
-    for name, listing in table.OUTPUTS.items():
-        steered = table.Listing(f"{__name__}:Steered", listing.switch, listing.leaves)
-        monkeypatch.setitem(table.OUTPUTS, name, steered)
+    for name in OUTPUTS:
+        monkeypatch.setitem(classes.CLASSES, name, f"{__name__}:Steered")
     return Steered.made
 
 
+def test_each_output_has_its_class():
+    assert classes.CLASSES.keys() == OUTPUTS.keys()
+
+
 def test_no_output_is_on_by_default(tmp_path):
-    assert table.enabled(settings(tmp_path)) == []
+    assert enabled(settings(tmp_path)) == []
 
 
 def test_an_output_whose_package_is_missing_names_its_extra(monkeypatch):
-    monkeypatch.setitem(table.OUTPUTS, "opcua", table.Listing("absent_library:Server", "port", ()))
+    monkeypatch.setitem(classes.CLASSES, "opcua", "absent_library:Server")
     with pytest.raises(EdgeError, match=r"absent_library.*hi-edge\[opcua\]"):
-        table.load("opcua")
+        classes.load("opcua")
 
 
 def test_outputs_that_hang_or_fail_hold_up_nothing_and_catch_up(tmp_path, made, monkeypatch):
-    monkeypatch.setattr(daemon, "DRAIN_S", 90)
+    monkeypatch.setattr(loop, "DRAIN_S", 90)
     with running(settings(tmp_path, **SPARKPLUG, **NOTIFY)) as box:
         failing, hanging, alarms = made
         hanging.thawed.clear()

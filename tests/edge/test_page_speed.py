@@ -13,8 +13,8 @@ from hi_edge.clips.recorder import ClipRecorder
 from hi_edge.commands import Command
 from hi_edge.config.settings import Config
 from hi_edge.judging.monitor import Monitor
+from hi_edge.store.speeds import keep_speeds
 from hi_edge.store.writer import Store
-from hi_edge.web.speeds import keep_speeds
 from hi_edge.web.views import Detail, Views
 from tests.rig import GOOD, RATE_HZ, WORN, shipped
 
@@ -47,7 +47,7 @@ class Site:
 
     def signal(self, kind=None):
         """Now, or at the clip of that kind of event."""
-        clips = self.views.shelf.clips("a")
+        clips = self.views.clip_folder.clips("a")
         own = (clip for clip in clips if any(each.kind == kind for each in clip.triggers))
         return self.views.signal("a", kind and next(own))
 
@@ -62,7 +62,7 @@ def site_of(folder, bearing="6205", **machine):
         }
     )
     with (
-        Store(folder, config, views=[keep_speeds], durable=False) as store,
+        Store(folder, config, plot_tables=[keep_speeds], durable=False) as store,
         closing(ClipRecorder(config, folder, live=False)) as clips,
     ):
         yield Site(config, store, clips)

@@ -6,8 +6,8 @@ import pytest
 
 from hi_daq.errors import CardLostError
 from hi_edge.commands import Command
+from hi_edge.control.client import install, roll_back, send
 from hi_edge.errors import EdgeError
-from hi_edge.live.control import install, roll_back, send
 from hi_inference.bundle import SHIPPED_BUNDLE, read_bundle
 from hi_inference.errors import InferenceError
 from hi_inference.models import load_models

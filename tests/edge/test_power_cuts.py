@@ -9,11 +9,11 @@ from dataclasses import replace
 
 import pytest
 
-from hi_edge.live.overview import show_status
-from hi_edge.live.plots import spaced_spectra
 from hi_edge.messages import Status, utc
 from hi_edge.store.journal import JOURNAL_FILE
+from hi_edge.store.spectra import spaced_spectra
 from hi_edge.store.writer import Store
+from hi_edge.terminal.status import show_status
 from tests.commands import payloads
 from tests.edge.test_store import AWAY, outcome
 from tests.running import query, settings
@@ -165,7 +165,7 @@ def test_an_hour_of_readings_takes_few_commits_even_while_a_page_asks(tmp_path, 
 @pytest.mark.parametrize(("period_s", "apart"), [(0.1, 64), (1, 8), (3, 2), (600, 1)])
 def test_the_first_spectra_are_all_kept_and_then_one_in_a_few_seconds(monkeypatch, period_s, apart):
     kept = []
-    monkeypatch.setattr("hi_edge.live.plots.keep_spectra", lambda _, some: kept.extend(some))
+    monkeypatch.setattr("hi_edge.store.spectra.keep_spectra", lambda _, some: kept.extend(some))
     spaced_spectra(period_s)(None, [outcome(number) for number in range(400)])
     numbers = [each.reading.measurement for each in kept]
     assert numbers[:239] == list(range(239))

@@ -11,9 +11,9 @@ from hi_daq.simulator import Bearing
 from hi_edge.commands import Command
 from hi_edge.config.overrides import place_points
 from hi_edge.config.settings import Config
+from hi_edge.control.client import send
 from hi_edge.errors import EdgeError
-from hi_edge.judging.promises import called
-from hi_edge.live.control import send
+from hi_edge.judging.effects import called
 from hi_edge.messages import FAULT_KINDS
 from tests.rig import RATE_HZ
 from tests.watched import MEASURE_S, Watched

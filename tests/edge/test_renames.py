@@ -3,10 +3,10 @@
 import pytest
 
 from hi_daq.devices import physical_input
-from hi_edge.clips.shelf import Shelf
+from hi_edge.clips.folder import ClipFolder
 from hi_edge.commands import Command
-from hi_edge.live import renames
-from hi_edge.live.control import send
+from hi_edge.control.client import send
+from hi_edge.daemon import renames
 from tests.broker import Mosquitto, Subscriber, wait_until
 from tests.commands import payloads, run
 from tests.rig import WORN, learned
@@ -62,9 +62,9 @@ def test_clips_and_spectra_follow_a_name_there_and_back(tmp_path):
         done = run("hi-edge", "run", *options)
         assert payloads(done.stdout, "hi")[-1]["measurement"] == 15 * count - 1
         assert query(tmp_path, "SELECT DISTINCT point FROM spectra") == [(name,)]
-        shelf = Shelf(tmp_path)
-        (healthy,) = shelf.clips(name)
-        assert (shelf.points(), shelf.path(healthy).exists()) == ([name], True)
+        clip_folder = ClipFolder(tmp_path)
+        (healthy,) = clip_folder.clips(name)
+        assert (clip_folder.points(), clip_folder.path(healthy).exists()) == ([name], True)
 
 
 def test_a_removed_point_leaves_the_broker_and_gives_nothing_to_another_input(tmp_path, caplog):

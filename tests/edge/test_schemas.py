@@ -7,8 +7,8 @@ from jsonschema import Draft202012Validator
 
 from hi_edge.commands import Action, Cause, parse_command
 from hi_edge.errors import EdgeError
+from hi_edge.export.schemas import schemas
 from hi_edge.messages import Kind, Reading, State, utc
-from hi_edge.plant.schemas import schemas
 from tests.commands import refusal, run
 from tests.contract import INTEGRATIONS, breaches
 

@@ -10,11 +10,11 @@ import pytest
 from pydantic import ValidationError
 
 from hi_daq.errors import CardLostError
+from hi_edge.checks.brokers import check_sparkplug
 from hi_edge.commands import Command
 from hi_edge.config.settings import Config
+from hi_edge.control.client import send
 from hi_edge.errors import EdgeError
-from hi_edge.live.broker_checks import check_sparkplug
-from hi_edge.live.control import send
 from hi_edge.messages import Alarm, Reading, Standing, Status, utc
 from hi_edge.mqtt.credentials import read_password
 from hi_edge.outputs import output

@@ -9,12 +9,12 @@ import soundfile
 
 from hi_daq.archive import Archive
 from hi_daq.errors import DaqError
+from hi_edge.capture.card import open_card, with_card_tach
 from hi_edge.config.overrides import place_points, tachs_wanted, with_file_tachs
 from hi_edge.config.plant import Machine
 from hi_edge.config.settings import Config
+from hi_edge.daemon.launch import start_capture
 from hi_edge.errors import EdgeError
-from hi_edge.live.card import open_card, with_card_tach
-from hi_edge.live.launch import start_capture
 from hi_edge.offline.reference import open_reference
 from hi_edge.scoreboard.evaluation import read_cases
 from hi_edge.store.writer import Store

@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from hi_edge.commands import Command
-from hi_edge.live.control import send
-from hi_edge.plant.export import export
+from hi_edge.control.client import send
+from hi_edge.export.folder import export
 from tests.edge.test_views_agree import DEAD, STANDSTILL, WRECKED
 from tests.rig import WORN
 from tests.served import PHONE, Served, tab, trace

@@ -8,9 +8,9 @@ from hi_edge.errors import EdgeError
 from hi_edge.judging.monitor import Monitor, Outcome
 from hi_edge.judging.point import PointState
 from hi_edge.messages import Event, Reading, utc
+from hi_edge.store.disk_space import KEPT_ROWS
 from hi_edge.store.folder import connect, is_running, node_name, state_folder
 from hi_edge.store.records import write_readings
-from hi_edge.store.room import KEPT_ROWS
 from hi_edge.store.schema import STORE_FILE
 from hi_edge.store.writer import Store
 from tests.rig import GOOD, RATE_HZ, WORN, shipped
@@ -66,7 +66,7 @@ def test_a_failing_view_does_not_fail_the_commit(tmp_path):
         db.execute("CREATE TABLE half (done)")
         raise ZeroDivisionError
 
-    with Store(tmp_path, settings(tmp_path), views=[view]) as store:
+    with Store(tmp_path, settings(tmp_path), plot_tables=[view]) as store:
         store.commit([outcome(0)])
     assert query(tmp_path, "SELECT measurement FROM readings") == [(0,)]
     assert query(tmp_path, "SELECT * FROM sqlite_master WHERE name = 'half'") == []

@@ -13,13 +13,13 @@ import numpy as np
 import pytest
 
 from hi_daq.files import open_file
-from hi_edge.clips.shelf import Shelf, baseline_key
+from hi_edge.clips.folder import ClipFolder, baseline_key
 from hi_edge.commands import Command
 from hi_edge.config.overrides import configure
+from hi_edge.control.client import send
 from hi_edge.errors import EdgeError
-from hi_edge.live.control import send
+from hi_edge.export.folder import export
 from hi_edge.messages import FAULT_KINDS, Reading, utc
-from hi_edge.plant.export import export
 from hi_edge.store.folder import connect
 from hi_edge.store.records import read_states, write_readings
 from hi_edge.store.schema import FORMAT_VERSION, STORE_FILE
@@ -268,15 +268,15 @@ def test_the_daemon_sends_what_was_unsent_and_goes_on(folder, version, tmp_path)
 
 
 def test_the_clips_open_with_what_they_show(folder, version):
-    shelf = Shelf(folder)
-    clips = shelf.clips(POINT)
+    clip_folder = ClipFolder(folder)
+    clips = clip_folder.clips(POINT)
     assert len(clips) == len(list(folder.glob("clips/*/*.wav")))
     assert {clip.healthy for clip in clips} == {True, False}
     with closing(connect(folder)) as db:
         (known,) = read_states(db)[POINT].baseline.known
     assert {clip.baseline for clip in clips} == {baseline_key(known)}
     for clip in clips:
-        file = open_file(shelf.path(clip))
+        file = open_file(clip_folder.path(clip))
         assert (file.duration_s, file.time) == (clip.duration_s, clip.parts[0].time)
         assert (next(file.blocks()).units or (None,)) == (unit_of(version),)
 

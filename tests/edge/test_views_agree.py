@@ -13,14 +13,13 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from hi_daq.simulator import Bearing
 from hi_edge.commands import Command
-from hi_edge.live import overview
-from hi_edge.live.control import send
+from hi_edge.control.client import send
+from hi_edge.fleet.nodes import Fleet
+from hi_edge.fleet.table import FleetTable
 from hi_edge.mqtt.connection import Message
-from hi_edge.plant import vitals
-from hi_edge.plant.board import Board
-from hi_edge.plant.endpoints import endpoints
-from hi_edge.plant.fleet import Fleet
-from hi_edge.web import present
+from hi_edge.terminal import status as terminal
+from hi_edge.web import health_check, present
+from hi_edge.web.endpoints import endpoints
 from hi_edge.web.server import Page
 from hi_edge.web.views import Views
 from tests.broker import wait_until
@@ -47,9 +46,9 @@ class Site:
     def __init__(self, folder, monkeypatch, capsys):
         self.folder, self.capsys, self.fleet, self.now = folder, capsys, Fleet(), 1.7e9
         self.asked = count()
-        for module in (present, vitals):
+        for module in (present, health_check):
             monkeypatch.setattr(module, "monotonic", lambda: self.now)
-        monkeypatch.setattr(overview, "time", SimpleNamespace(time=lambda: self.now))
+        monkeypatch.setattr(terminal, "time", SimpleNamespace(time=lambda: self.now))
 
     @contextmanager
     def running(self):
@@ -98,13 +97,13 @@ class Site:
     def shows(self, status, label, *, stale=False, report=None):
         """A report is on the last usable measurement, and so differs while there is none."""
         page = self.overview()
-        overview.show_status(self.folder, as_json=True)
+        terminal.show_status(self.folder, as_json=True)
         views = {
             "page": page["points"][0],
             "status": json.loads(self.capsys.readouterr().out.splitlines()[-1]),
-            "watch": json.loads(Board(0, self.fleet.rows(self.now), 0, 0, None).json())["points"][
-                0
-            ],
+            "watch": json.loads(FleetTable(0, self.fleet.rows(self.now), 0, 0, None).json())[
+                "points"
+            ][0],
             "health": json.loads(self.fetch("health"))["points"][0],
         }
         told = {name: (v["status"], v["label"], v["stale"]) for name, v in views.items()}
@@ -187,7 +186,7 @@ def test_a_false_alarm_is_not_health_and_a_new_bearing_has_no_reading(site):
         assert set(views["page"]["spark"]) == {None}
         assert "hi_edge_health_index{" not in site.fetch("metrics")
         assert "hz" not in json.loads(site.fetch("api/signal/ch1/latest"))
-        overview.show_status(site.folder, as_json=False)
+        terminal.show_status(site.folder, as_json=False)
         assert " dB" not in site.capsys.readouterr().out
         site.feed(1)
         site.shows("learning", "Learning")

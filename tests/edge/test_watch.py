@@ -11,12 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hi_edge.config.broker import Mqtt
+from hi_edge.fleet.nodes import Fleet
+from hi_edge.fleet.table import FleetTable
+from hi_edge.fleet.watch import Follower
 from hi_edge.judging.detector import detectors
 from hi_edge.messages import FAULT_KINDS, Alarm, Reading, Standing, Status, utc
 from hi_edge.mqtt.connection import Message
-from hi_edge.plant.board import Board
-from hi_edge.plant.fleet import Fleet
-from hi_edge.plant.watch import Follower
 from tests.broker import Mosquitto, Subscriber, wait_until
 from tests.commands import BIN, refusal, run
 from tests.rig import WORN
@@ -50,7 +50,7 @@ def states(fleet, at):
 
 
 def board(fleet):
-    return Board(NOW, fleet.rows(NOW), fleet.heard, len(fleet.unreadable), None)
+    return FleetTable(NOW, fleet.rows(NOW), fleet.heard, len(fleet.unreadable), None)
 
 
 def test_the_worst_comes_first_and_an_alarm_outlasts_its_node():
@@ -211,7 +211,7 @@ def test_of_several_faults_only_the_one_that_the_detectors_rank_highest_is_told(
         stands = [Standing(kind=kind, episode=kind, since=utc(NOW), summary=kind) for kind in kinds]
         alarm = Alarm(time=utc(NOW), point="ch1", measurement=0, level="warning", standing=stands)
         rows = heard(node("box"), [Message.of(alarm, "box")]).rows(NOW)
-        (point,) = json.loads(Board(NOW, rows, 0, 0, None).json())["points"]
+        (point,) = json.loads(FleetTable(NOW, rows, 0, 0, None).json())["points"]
         assert point["notes"] == [max(kinds, key=lambda kind: detectors()[kind].rank)]
 
 

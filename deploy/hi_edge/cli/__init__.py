@@ -21,7 +21,7 @@ _MODULES = (
     "diagnose",
     "cards",
     "actions",
-    "plant",
+    "integrations",
     "backup",
 )
 

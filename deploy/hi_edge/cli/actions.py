@@ -29,7 +29,7 @@ Life = Annotated[int | None, Option(metavar="N", help="Refused if the bearing is
 @app.command(rich_help_panel=_PANEL)
 def status(state_dir: StateDir = None, config: ConfigFile = None, json: Json = False) -> None:
     """Show whether the daemon runs, and each point's reading and alarm."""
-    from hi_edge.live.overview import show_status
+    from hi_edge.terminal.status import show_status
 
     show_status(_folder(state_dir, config), as_json=json)
 
@@ -83,7 +83,7 @@ def resolve(
 @app.command(rich_help_panel=_PANEL)
 def false_alarms(state_dir: StateDir = None, config: ConfigFile = None, json: Json = False) -> None:
     """List what has been resolved as a false alarm, and so raises nothing."""
-    from hi_edge.live.terminal import show_false_alarms
+    from hi_edge.terminal.listings import show_false_alarms
 
     show_false_alarms(_folder(state_dir, config), as_json=json)
 
@@ -129,7 +129,7 @@ def relearn(
 @app.command(rich_help_panel=_PANEL)
 def groups(state_dir: StateDir = None, config: ConfigFile = None, json: Json = False) -> None:
     """List the novel patterns that each point has seen."""
-    from hi_edge.live.overview import show_groups
+    from hi_edge.terminal.listings import show_groups
 
     show_groups(_folder(state_dir, config), as_json=json)
 
@@ -169,17 +169,17 @@ def install(
     config: ConfigFile = None,
 ) -> None:
     """Check a bundle, and put it in place of the running one of its kind."""
-    from hi_edge.live import control
+    from hi_edge.control import client
 
-    print(control.install(_folder(state_dir, config), bundle))
+    print(client.install(_folder(state_dir, config), bundle))
 
 
 @app.command(rich_help_panel=_PANEL)
 def rollback(state_dir: StateDir = None, config: ConfigFile = None) -> None:
     """Undo the latest `install`."""
-    from hi_edge.live import control
+    from hi_edge.control import client
 
-    print(control.roll_back(_folder(state_dir, config)))
+    print(client.roll_back(_folder(state_dir, config)))
 
 
 def _folder(state_dir: Path | None, config: Path | None) -> Path:
@@ -192,9 +192,9 @@ def _folder(state_dir: Path | None, config: Path | None) -> Path:
 def _send(folder: Path, point: str, episodes: str | None = None, **fields: Any) -> None:
     from pydantic import ValidationError
 
-    from hi_edge.commands import Command, explain
-    from hi_edge.live.control import send
-    from hi_edge.live.terminal import as_it_stands
+    from hi_edge.commands import Command
+    from hi_edge.config.refusals import explain
+    from hi_edge.control.client import as_it_stands, send
 
     if episodes is not None:
         fields["episodes"] = [each for each in episodes.split(",") if each.strip()]

@@ -68,9 +68,9 @@ def check(
     ] = False,
 ) -> None:
     """Test the config, bundles, card, sensors, page and broker, and say what to fix."""
+    from hi_edge.capture.card import with_card_tach
+    from hi_edge.checks.installation import check_all
     from hi_edge.config.overrides import configure
-    from hi_edge.live.card import with_card_tach
-    from hi_edge.live.checks import check_all
 
     settings = configure(
         config,
@@ -104,9 +104,9 @@ def record(
     tach: options.Tach = None,
 ) -> None:
     """Save the card's signal as a 24-bit WAV, for `replay` and `diagnose`."""
+    from hi_edge.capture.card import with_card_tach
+    from hi_edge.capture.recording import record_card
     from hi_edge.config.overrides import configure
-    from hi_edge.live.card import with_card_tach
-    from hi_edge.live.recording import record_card
 
     settings = with_card_tach(configure(config, device=device, rate_hz=rate), tach, None)
     written, channels = record_card(settings, channel, file, parse_duration(duration))

@@ -14,6 +14,6 @@ def demo(
     ] = False,
 ) -> None:
     """Watch a simulated bearing wear out. Needs no card, data or broker."""
-    from hi_edge.demo.story import run_demo
+    from hi_edge.demo.scenario import run_demo
 
     run_demo(stay=stay)

@@ -48,9 +48,9 @@ def run(
     """Monitor a card or the simulator, and publish what it finds."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # until there is something to drain
     from hi_daq.duration import parse_duration
+    from hi_edge.capture.card import with_card_tach
     from hi_edge.config.overrides import configure, place_points, with_build
-    from hi_edge.live.card import with_card_tach
-    from hi_edge.live.launch import start_capture
+    from hi_edge.daemon.launch import start_capture
 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("hi_edge").setLevel(logging.INFO)
@@ -72,7 +72,7 @@ def run(
     duration_s = math.inf if duration is None else parse_duration(duration)
     capture, channels = start_capture(settings, channel, duration_s)
     with capture:
-        from hi_edge.live.service import serve
+        from hi_edge.service import serve
 
         settings = place_points(
             settings, channels, rpm=rpm, bearing=bearing, orders=orders, geometry=geometry

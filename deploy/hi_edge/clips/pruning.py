@@ -7,8 +7,8 @@ from enum import IntEnum
 from pathlib import Path
 
 from hi_edge.clips.file_names import file_name
-from hi_edge.clips.shelf import Clip, Shelf
-from hi_edge.clips.shelf import baseline_key as baseline_key
+from hi_edge.clips.folder import Clip, ClipFolder
+from hi_edge.clips.folder import baseline_key as baseline_key
 from hi_edge.judging.point import PointState
 
 _RESERVE_BYTES = 200e6
@@ -39,13 +39,17 @@ def spare_bytes(folder: Path) -> float:
     return disk.free - min(_RESERVE_BYTES, disk.total / 10)
 
 
-def prune(shelf: Shelf, states: Mapping[str, PointState], max_bytes: float, oldest: float) -> None:
+def prune(
+    clip_folder: ClipFolder, states: Mapping[str, PointState], max_bytes: float, oldest: float
+) -> None:
     """Remove what is ordinary and from before `oldest`, then more until `max_bytes` are left."""
     states = {file_name(point): state for point, state in states.items()}
     items = sorted(
-        item for point in shelf.points() for item in _items(shelf, point, states.get(point))
+        item
+        for point in clip_folder.points()
+        for item in _items(clip_folder, point, states.get(point))
     )
-    excess, lacking = sum(item.size for item in items) - max_bytes, -spare_bytes(shelf.folder)
+    excess, lacking = sum(item.size for item in items) - max_bytes, -spare_bytes(clip_folder.folder)
     for item in items:
         if excess > 0 or (item.worth == Worth.ORDINARY and (item.time < oldest or lacking > 0)):
             for path in item.paths:
@@ -53,16 +57,16 @@ def prune(shelf: Shelf, states: Mapping[str, PointState], max_bytes: float, olde
             excess, lacking = excess - item.size, lacking - item.size
 
 
-def _items(shelf: Shelf, point: str, state: PointState | None) -> Iterator[_Item]:
-    for partial in shelf.folder_of(point).rglob(".*.part"):
+def _items(clip_folder: ClipFolder, point: str, state: PointState | None) -> Iterator[_Item]:
+    for partial in clip_folder.folder_of(point).rglob(".*.part"):
         partial.unlink()
-    clips = {clip.name: clip for clip in shelf.clips(point)}
-    for wav in shelf.folder_of(point).glob("*.wav"):
+    clips = {clip.name: clip for clip in clip_folder.clips(point)}
+    for wav in clip_folder.folder_of(point).glob("*.wav"):
         paths = tuple(path for path in (wav.with_suffix(".json"), wav) if path.exists())
         clip, facts = clips.get(wav.stem), wav.stat()
         worth = _worth(clip, state) if clip else Worth.ORDINARY
         yield _Item(worth, clip.time if clip else facts.st_mtime, paths, facts.st_size)
-    for number, folder in shelf.lives(point).items():
+    for number, folder in clip_folder.lives(point).items():
         files = list(folder.iterdir())
         worth = Worth.PRESENT_LIFE if state and state.life.number == number else Worth.PAST_LIFE
         size = sum(file.stat().st_size for file in files)
@@ -75,8 +79,8 @@ def _worth(clip: Clip, state: PointState | None) -> Worth:
     if clip.healthy:
         baselines = {baseline_key(each) for baseline in state.baselines for each in baseline.known}
         return Worth.REFERENCE if clip.baseline in baselines else Worth.PAST_LIFE
-    shelves = (state.groups, *state.shelved_groups.values())
-    if any(each.name and each.number in clip.groups for kept in shelves for each in kept.groups):
+    all_groups = (state.groups, *state.shelved_groups.values())
+    if any(each.name and each.number in clip.groups for kept in all_groups for each in kept.groups):
         return Worth.NAMED
     if {episode.id for episode in state.standing} & {each.episode for each in clip.triggers}:
         return Worth.STANDING

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from hi_edge.clips.folder import Clip, ClipEvent, ClipFolder, baseline_key, stamp
 from hi_edge.clips.healthy_recording import HealthyRecording
 from hi_edge.clips.lives import Series, Stage
 from hi_edge.clips.pieces import MOST_PIECES, Margin, Piece, frames_of
-from hi_edge.clips.shelf import Clip, Shelf, Trigger, baseline_key, stamp
 from hi_edge.clips.writer import Writer
 from hi_edge.config.settings import Config
 from hi_edge.judging.monitor import Outcome
@@ -57,8 +57,8 @@ class ClipRecorder:
         healthy: HealthyRecording | None = None,
     ) -> None:
         self._config, self._live, self._healthy = config, live, healthy
-        self._shelf = Shelf(state_dir)
-        self._writer = Writer(self._shelf, config.clips, patient=not live)
+        self._clip_folder = ClipFolder(state_dir)
+        self._writer = Writer(self._clip_folder, config.clips, patient=not live)
         self._tracks: dict[str, _Track] = {}
         self._points = 1
         self._margin_frames = 0
@@ -83,10 +83,10 @@ class ClipRecorder:
         self._writer.close()
 
     def _begin(self, outcome: Outcome) -> _Track:
-        clips = self._shelf.clips(outcome.point)
+        clips = self._clip_folder.clips(outcome.point)
         if any(clip.baseline and not clip.baseline_state for clip in clips):
             normals = [each for baseline in outcome.state.baselines for each in baseline.known]
-            attach = partial(self._shelf.attach_baselines, outcome.point, normals)
+            attach = partial(self._clip_folder.attach_baselines, outcome.point, normals)
             self._writer.submit(attach, 0, 3 * self._all_margins())
         return _Track(baselines={None, *(clip.baseline for clip in clips if clip.healthy)})
 
@@ -138,7 +138,7 @@ class ClipRecorder:
         clip = track.clip or _new_clip(piece, events[0].kind, outcome.normal)
         at_s = (track.written_frames + frames_of(lead)) / clip.rate_hz
         triggers = [
-            Trigger(kind=event.kind, episode=event.episode, summary=event.summary, at_s=at_s)
+            ClipEvent(kind=event.kind, episode=event.episode, summary=event.summary, at_s=at_s)
             for event in events
         ]
         track.clip = clip.model_copy(update={"triggers": (*clip.triggers, *triggers)})
@@ -167,7 +167,7 @@ class ClipRecorder:
         if (reading.life, stage) not in track.series:
             stage_bytes = _LIVES_SHARE * self._config.clips.max_mb * 1e6 / self._points / 3
             most = 2 * max(1, min(_MOST_IN_A_STAGE, int(stage_bytes / (3 * frames))) // 2)
-            folder = self._shelf.folder_of(outcome.point) / f"life-{reading.life}"
+            folder = self._clip_folder.folder_of(outcome.point) / f"life-{reading.life}"
             learning = self._config.learning
             lessons = (learning.run_in + learning.learn) / self._config.capture.period_s
             stride = max(1, int(lessons // _SAMPLES_OF_LEARNING * _SPACING[stage]))
@@ -181,7 +181,7 @@ class ClipRecorder:
 
     def _write(self, clip: Clip, start: int, pieces: list[Piece]) -> bool:
         parts, blocks = [each.part() for each in pieces], [each.own().block for each in pieces]
-        write = partial(self._shelf.extend, clip, start, parts, blocks)
+        write = partial(self._clip_folder.extend, clip, start, parts, blocks)
         return self._writer.submit(write, frames_of(pieces), 3 * self._all_margins())
 
     def _all_margins(self) -> int:

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from hi_daq.errors import DaqError
+from hi_edge.clips.folder import ClipFolder
 from hi_edge.clips.pruning import prune, spare_bytes
-from hi_edge.clips.shelf import Shelf
 from hi_edge.config.page import Clips
 from hi_edge.judging.point import PointState
 
@@ -24,9 +24,9 @@ class Writer:
         waiting_frames: What is queued and not yet written.
     """
 
-    def __init__(self, shelf: Shelf, rules: Clips, patient: bool) -> None:
+    def __init__(self, clip_folder: ClipFolder, rules: Clips, patient: bool) -> None:
         self.states: dict[str, PointState] = {}
-        self._shelf, self._rules, self._patient = shelf, rules, patient
+        self._clip_folder, self._rules, self._patient = clip_folder, rules, patient
         self._thread = ThreadPoolExecutor(1, "clips")
         self._lock = threading.Lock()
         self.waiting_frames = 0
@@ -56,7 +56,7 @@ class Writer:
     def _start(self, job: Callable[[], None]) -> None:
         def guarded() -> None:
             try:
-                self._shelf.folder.mkdir(exist_ok=True)
+                self._clip_folder.folder.mkdir(exist_ok=True)
                 job()
             except (OSError, DaqError) as error:
                 self._fail(str(error))
@@ -70,9 +70,9 @@ class Writer:
     def _write(self, write: Callable[[], None], frames: int) -> None:
         size = 3 * frames
         try:
-            if spare_bytes(self._shelf.folder) < size:
+            if spare_bytes(self._clip_folder.folder) < size:
                 self._prune()
-            if spare_bytes(self._shelf.folder) < 0:
+            if spare_bytes(self._clip_folder.folder) < 0:
                 raise OSError("The disk is nearly full. Free some space.")
             write()
         finally:
@@ -87,7 +87,7 @@ class Writer:
     def _prune(self) -> None:
         self._unpruned_bytes = 0
         oldest = (self._pruned_at or 0) - self._rules.max_age
-        prune(self._shelf, dict(self.states), (1 - _SLACK) * self._rules.max_mb * 1e6, oldest)
+        prune(self._clip_folder, dict(self.states), (1 - _SLACK) * self._rules.max_mb * 1e6, oldest)
 
     def _fail(self, reason: str) -> None:
         if not self._failing:

@@ -40,7 +40,7 @@ class Sensor(Section):
         return self
 
 
-class Capture(Section):
+class CaptureSettings(Section):
     """Which card is read, how fast, and when. Without `every`, capture is continuous."""
 
     device: str | None = None

@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from hi_daq.channels import channel_number
-from hi_edge.commands import explain
 from hi_edge.config.bearing_table import read_bearing_table
 from hi_edge.config.load import load_config
 from hi_edge.config.plant import Point
+from hi_edge.config.refusals import explain
 from hi_edge.config.settings import Config
 from hi_edge.config.speed import Speed
 from hi_edge.errors import EdgeError

@@ -12,10 +12,10 @@ from pydantic import ValidationError
 
 from hi_daq.errors import DaqError
 from hi_daq.lists import Row, other_columns, read_list
-from hi_edge.commands import explain
 from hi_edge.config.bearing_table import read_bearing_table
 from hi_edge.config.overrides import BEARING_KEYS
 from hi_edge.config.plant import Machine, Point
+from hi_edge.config.refusals import explain
 from hi_edge.config.settings import Config
 from hi_edge.config.speed import speed_in
 from hi_edge.errors import EdgeError

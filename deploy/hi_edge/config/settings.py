@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import model_validator
 
 from hi_edge.config.broker import Mqtt
-from hi_edge.config.capture import Capture
+from hi_edge.config.capture import CaptureSettings
 from hi_edge.config.fields import ConfigPath, MisfitError, Name, Section
 from hi_edge.config.notify import Notify
 from hi_edge.config.opcua import OpcUa
@@ -23,7 +23,7 @@ class Config(Section):
     state_dir: ConfigPath | None = None
     models: tuple[ConfigPath, ...] = ()
     bearing_table: ConfigPath | None = None
-    capture: Capture = Capture()
+    capture: CaptureSettings = CaptureSettings()
     learning: Learning = Learning()
     alarms: Alarms = Alarms()
     mqtt: Mqtt = Mqtt()

@@ -6,8 +6,8 @@ from typing import Any, get_args
 
 from hi_edge.judging.analysis import Analysis
 from hi_edge.judging.assessment import Assessment
-from hi_edge.judging.concerns import with_concern
 from hi_edge.judging.detector import detectors
+from hi_edge.judging.last_concern import with_concern
 from hi_edge.judging.point import Episode, PointState
 from hi_edge.messages import (
     FAULT_KINDS,
@@ -73,7 +73,7 @@ class Draft:
 
     def read(self, analysis: Analysis, assessment: Assessment, overalls: dict[str, Any]) -> Reading:
         """The measurement's reading. A faulty sensor's `overalls` are left out."""
-        health, sound, operation = assessment.health, assessment.sound, analysis.operation
+        health, usable, operation = assessment.health, assessment.usable, analysis.operation
         # A stated speed is what it runs at, and a shaft heard at a standstill is a neighbour's.
         known = operation.rpm is not None and (
             operation.running is not None or assessment.state != "stopped"
@@ -81,7 +81,7 @@ class Draft:
         reading = Reading(
             **self.header(),
             **({} if assessment.state == "sensor_fault" else overalls),
-            unjudged="low_rate" if sound and analysis.too_slow else None,
+            unjudged="low_rate" if usable and analysis.too_slow else None,
             state=assessment.state,
             hi=round(health.hi, 4) if health else None,
             rsd=round(self.state.life.rsd, 6) if health else None,
@@ -91,7 +91,7 @@ class Draft:
             group=assessment.group.number if assessment.group else None,
             severity=round(health.severity, 2) if health else None,
             remaining_life_s=health.remaining_s if health else None,
-            defect=analysis.diagnosis.defect if sound and analysis.diagnosis else None,
+            defect=analysis.diagnosis.defect if usable and analysis.diagnosis else None,
             cause=assessment.cause,
             learned=assessment.learned and round(assessment.learned, 3),
             life=self.state.life.number,

@@ -52,7 +52,7 @@ class Assessment:
     group: Group | None = None
 
     @property
-    def sound(self) -> bool:
+    def usable(self) -> bool:
         """Whether the measurement says anything about the bearing."""
         return self.state not in ("stopped", "sensor_fault")
 
@@ -62,7 +62,7 @@ class Assessment:
 
 
 @dataclass(frozen=True)
-class Hearing:
+class WearComparison:
     """The health model's verdict, and the operating state beside which it was reached."""
 
     normal: OperatingState | None
@@ -70,10 +70,12 @@ class Hearing:
     machine: MachineSign | None = None
 
 
-def hear(state: PointState, analysis: Analysis, model: HealthModel, rules: Alarms) -> Hearing:
+def hear(
+    state: PointState, analysis: Analysis, model: HealthModel, rules: Alarms
+) -> WearComparison:
     """Wear, unless it is the machine that knocks: physics then watches the bearing alone."""
     if analysis.too_slow:
-        return Hearing(state.baseline.nearest(analysis.evidence), Wear())
+        return WearComparison(state.baseline.nearest(analysis.evidence), Wear())
     heard = _heard(state, analysis, model, rules.danger_db)
     if analysis.shaken and heard.normal and not (state.wear or state.baseline.worn):
         # A mesh beats with its sidebands, but true impacts also lift the bands between the tones.
@@ -82,7 +84,7 @@ def hear(state: PointState, analysis: Analysis, model: HealthModel, rules: Alarm
     worn = 1 - heard.wear.worst < rules.raise_below_hi
     knocks = analysis.diagnosis and analysis.diagnosis.knocks and not state.wear
     if knocks and 1 - heard.wear.worst < rules.clear_above_hi:
-        return Hearing(heard.normal, Wear(), "knocks" if worn else None)
+        return WearComparison(heard.normal, Wear(), "knocks" if worn else None)
     if worn and not analysis.shaken and heard.normal and not state.wear:
         between = _heard(state, without_tones(state, analysis), model, rules.danger_db)
         nothing_else = between.wear.severity_db < _STRUCK_DB
@@ -91,7 +93,9 @@ def hear(state: PointState, analysis: Analysis, model: HealthModel, rules: Alarm
     return heard
 
 
-def _heard(state: PointState, analysis: Analysis, model: HealthModel, danger_db: float) -> Hearing:
+def _heard(
+    state: PointState, analysis: Analysis, model: HealthModel, danger_db: float
+) -> WearComparison:
     """Judge a measurement by the nearest known state or, while there is none, by its impacts."""
     baseline, evidence, operation = state.baseline, analysis.evidence, analysis.operation
     normal, wear = baseline.nearest(evidence), Wear()
@@ -119,7 +123,7 @@ def _heard(state: PointState, analysis: Analysis, model: HealthModel, danger_db:
     if normal and normal.worn_db and not has_fallen(evidence, normal):
         # It is no quieter than when it was learned, and then it was worn.
         wear = replace(wear, ringing=1, severity_db=wear.severity_db + normal.worn_db)
-    return Hearing(normal, wear)
+    return WearComparison(normal, wear)
 
 
 def _beside(normal: OperatingState, analysis: Analysis, model: HealthModel) -> Wear:
@@ -133,7 +137,7 @@ def _beside(normal: OperatingState, analysis: Analysis, model: HealthModel) -> W
 def assess(
     state: PointState,
     analysis: Analysis,
-    heard: Hearing,
+    heard: WearComparison,
     *,
     learn: Learning,
     rules: Alarms,

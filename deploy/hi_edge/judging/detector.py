@@ -77,7 +77,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Detection:
     """A measurement could show the fault. A detector gives None where it could not.
 
     Attributes:
@@ -119,7 +119,7 @@ class Detector:
         adds_detail: Whether it only says more of an alarm that stands, and so is no new alarm.
     """
 
-    detect: Callable[[Facts], Verdict | None]
+    detect: Callable[[Facts], Detection | None]
     tell: Callable[[Sequence[Episode]], tuple[str, str]]
     rank: int
     level: Level = "warning"

@@ -1,4 +1,4 @@
-"""From each detector's verdict to episodes, each raised once and cleared once, and their events."""
+"""From what each detector finds to episodes, each raised and cleared once, and their events."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,33 +8,33 @@ from hi_edge.config.plant import Point
 from hi_edge.judging.announcements import Draft
 from hi_edge.judging.detector import Facts, detectors
 from hi_edge.judging.dismissals import is_dismissed, pattern_with
-from hi_edge.judging.persistence import Change, Moment, advance
+from hi_edge.judging.persistence import Change, Occasion, advance
 from hi_edge.judging.point import Episode, Trend
 from hi_edge.messages import FAULT_KINDS, Kind
 from hi_inference.groups import Group, fingerprint_edges_hz
 from hi_inference.models import Models
 
 
-def follow_episodes(draft: Draft, facts: Facts, now: Moment) -> None:
+def follow_episodes(draft: Draft, facts: Facts, now: Occasion) -> None:
     """Take one measurement into a point's episodes, and announce what changes."""
     analysis, normal, patterned = facts.analysis, facts.assessment.normal, False
     for kind, detector in detectors().items():
-        verdict = detector.detect(facts)
+        detection = detector.detect(facts)
         own = [episode for episode in draft.state.episodes if episode.kind == kind]
-        if verdict is None or not (verdict.found or own):
+        if detection is None or not (detection.found or own):
             continue
-        if verdict.found and kind in FAULT_KINDS:
+        if detection.found and kind in FAULT_KINDS:
             apart = detector.names or detector.level == "danger"
-            named = (kind, verdict.found.subject) if apart else None
+            named = (kind, detection.found.subject) if apart else None
             if is_dismissed(draft.state, analysis, normal, named):
-                verdict = replace(verdict, found=None)
+                detection = replace(detection, found=None)
             elif not patterned:
                 draft.update(pattern_db=pattern_with(draft.state, analysis))
                 patterned = True
-        steps = advance(kind, detector, own, verdict, now)
+        steps = advance(kind, detector, own, detection, now)
         told = (_told(draft, step, facts) if isinstance(step, Change) else step for step in steps)
         going_on = {episode.subject: episode for episode in told if episode}
-        if detector.names and verdict.found and (fault := facts.assessment.fault) in going_on:
+        if detector.names and detection.found and (fault := facts.assessment.fault) in going_on:
             going_on[fault] = _heard_as(going_on[fault], facts.assessment.group)
         kept = [
             going_on.pop(episode.subject, None) if episode.kind == kind else episode

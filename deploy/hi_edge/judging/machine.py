@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from hi_daq.units import Unit
 from hi_edge.judging.analysis import Analysis
 from hi_edge.judging.announcements import Draft
-from hi_edge.judging.assessment import Assessment, Hearing, assess, hear
-from hi_edge.judging.pace import Step
+from hi_edge.judging.assessment import Assessment, WearComparison, assess, hear
+from hi_edge.judging.pace import TimeStep
 from hi_edge.judging.point_settings import PointSettings
 from hi_edge.judging.shaking import Shaking, for_the_bearing, is_mended, shaking_of, with_velocity
 from hi_edge.judging.source import name_source
@@ -34,11 +34,11 @@ def measured(
 
 
 def assess_machine(
-    points: Sequence[Measured], model: HealthModel, step: Step, *, one_shaft: bool
+    points: Sequence[Measured], model: HealthModel, step: TimeStep, *, one_shaft: bool
 ) -> list[Assessment]:
     """`one_shaft` is whether anything says that the points start and stop together."""
-    hearings = [hear(p.draft.state, p.analysis, model, p.settings.rules) for p in points]
-    causes = list(map(_validity, points, hearings))
+    comparisons = [hear(p.draft.state, p.analysis, model, p.settings.rules) for p in points]
+    causes = list(map(_validity, points, comparisons))
     if one_shaft and set(causes) != {OK}:
         checked = [
             (each.settings.point, each.draft.state, each.analysis, cause)
@@ -46,7 +46,7 @@ def assess_machine(
         ]
         causes = together(checked, max(each.settings.rules.clear_above_hi for each in points))
     assessments = []
-    for each, heard, cause in zip(points, hearings, causes, strict=True):
+    for each, heard, cause in zip(points, comparisons, causes, strict=True):
         draft, settings = each.draft, each.settings
         draft.state = noting_stops(draft.state, each.analysis, cause)
         if cause == OK:
@@ -71,7 +71,7 @@ def assess_machine(
     return assessments
 
 
-def _validity(own: Measured, heard: Hearing) -> str:
+def _validity(own: Measured, heard: WearComparison) -> str:
     state, analysis, settings = own.draft.state, own.analysis, own.settings
     hi, rules, point = state.life.hi, settings.rules, settings.point
     worn = bool(state.wear) or (hi is not None and hi < rules.clear_above_hi)

@@ -22,8 +22,8 @@ from hi_edge.judging.detector import Facts
 from hi_edge.judging.episodes import follow_episodes, raise_at_once, withdraw
 from hi_edge.judging.machine import Measured, assess_machine, measured
 from hi_edge.judging.overalls import overalls
-from hi_edge.judging.pace import RecordedPace, Step
-from hi_edge.judging.persistence import Moment
+from hi_edge.judging.pace import RecordedPace, TimeStep
+from hi_edge.judging.persistence import Occasion
 from hi_edge.judging.point import PointState, Setup
 from hi_edge.judging.point_settings import settings_of
 from hi_edge.judging.setups import adopt
@@ -79,7 +79,7 @@ class Monitor:
         self._configure(config)
         self._announced: set[str] = set()
         self._pace = RecordedPace()
-        self._unconfirmed: dict[str, tuple[Facts, Moment]] = {}
+        self._unconfirmed: dict[str, tuple[Facts, Occasion]] = {}
 
     def reconfigured(self, config: Config) -> "Monitor":
         """A monitor of the same points with other settings. It shares this one's states."""
@@ -105,7 +105,7 @@ class Monitor:
     def judge(self, measurement: Measurement, analyses: Sequence[Analysis]) -> list[Outcome]:
         """The last step of `process`."""
         block, model = measurement.block, self.models.health
-        step = self._pace.step(block) if self._replay else Step(self.config.capture.period_s)
+        step = self._pace.step(block) if self._replay else TimeStep(self.config.capture.period_s)
         drafts = [self._begin(row, block) for row in range(len(analyses))]
         analyses = self._shafts.complete(measurement, analyses, [d.state for d in drafts], model)
         units = block.units or [None] * len(drafts)
@@ -115,7 +115,7 @@ class Monitor:
             own = [points[row] for row in rows]
             assessments = assess_machine(own, model, step, one_shaft=bool(self.config.machine))
             for row, assessment in zip(rows, assessments, strict=True):
-                if not (assessment.sound or assessment.cause == "clipping"):  # it may yet be named
+                if not (assessment.usable or assessment.cause == "clipping"):  # it may yet be named
                     self._shafts.forget(row)
                 outcomes[row] = self._conclude(points[row], assessment, step, block.ends_visit)
         return [outcomes[row] for row in range(len(drafts))]
@@ -180,7 +180,9 @@ class Monitor:
         adopt(draft, self._setup(row, block), tuple(each.id for each in self.models.bundles))
         return draft
 
-    def _conclude(self, own: Measured, assessment: Assessment, step: Step, last: bool) -> Outcome:
+    def _conclude(
+        self, own: Measured, assessment: Assessment, step: TimeStep, last: bool
+    ) -> Outcome:
         settings, draft, analysis, shaking = own.settings, own.draft, own.analysis, own.shaking
         friction_s = min(settings.friction_s, step.patience_s)
         draft.update(measurements=draft.measurement + 1)
@@ -190,7 +192,7 @@ class Monitor:
         reading, rules = draft.read(analysis, assessment, figures), settings.rules
         facts = Facts(draft.state, analysis, assessment, rules, self.models, shaking)
         learned_s = min(draft.state.baseline.learned_s, DEFAULT_LEARN_S)
-        now = Moment(
+        now = Occasion(
             draft.time,
             step.seconds or analysis.evidence.duration_s,
             rules,
@@ -205,18 +207,18 @@ class Monitor:
             self._confirm(own, facts, now, last)
         return self._finish(draft, reading, analysis, assessment.normal)
 
-    def _confirm(self, own: Measured, facts: Facts, now: Moment, last: bool) -> None:
+    def _confirm(self, own: Measured, facts: Facts, now: Occasion, last: bool) -> None:
         """At a visit's `last` measurement, the last believable one speaks for the bearing."""
         draft, latest = own.draft, [(facts, now)]
         believed = self._unconfirmed.pop(draft.point, None)
         if all(episode.id for episode in draft.state.episodes):
             return
-        if believed and not facts.assessment.sound:
+        if believed and not facts.assessment.usable:
             latest.insert(0, believed)
         if last:
             for each in latest:
                 confirm(draft, own.settings, *each)
-        elif latest[0][0].assessment.sound:
+        elif latest[0][0].assessment.usable:
             self._unconfirmed[draft.point] = latest[0]
 
     def _setup(self, row: int, block: Block) -> Setup:

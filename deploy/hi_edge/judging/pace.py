@@ -10,7 +10,7 @@ MOST_OF_IT = 0.6
 
 
 @dataclass(frozen=True)
-class Step:
+class TimeStep:
     """One measurement's place in time.
 
     Attributes:
@@ -31,12 +31,12 @@ class RecordedPace:
         self._last: float | None = None
         self._visit_began: float | None = None
 
-    def step(self, block: Block) -> Step:
+    def step(self, block: Block) -> TimeStep:
         seconds = 0 if self._last is None else max(0, block.time - self._last)
         began = block.time if self._visit_began is None else self._visit_began
         self._last, self._visit_began = block.time, None if block.ends_visit else began
         if not block.ends_visit:
-            return Step(seconds)
+            return TimeStep(seconds)
         visit_s = block.time - began + block.duration_s
         alone = began == block.time
-        return Step(max(seconds, visit_s * alone), MOST_OF_IT * visit_s, alone)
+        return TimeStep(max(seconds, visit_s * alone), MOST_OF_IT * visit_s, alone)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from hi_edge.config.plant import Alarms
-from hi_edge.judging.detector import Detector, Finding, Verdict
+from hi_edge.judging.detector import Detection, Detector, Finding
 from hi_edge.judging.operation import Operation
 from hi_edge.judging.places import could_show, in_state_of
 from hi_edge.judging.point import Episode, Place
@@ -22,7 +22,7 @@ _WHOLE = 1 - 1e-9
 
 
 @dataclass(frozen=True)
-class Moment:
+class Occasion:
     """When and where a measurement was taken.
 
     Attributes:
@@ -66,11 +66,11 @@ class Change:
 
 
 def advance(
-    kind: Kind, detector: Detector, episodes: Sequence[Episode], verdict: Verdict, now: Moment
+    kind: Kind, detector: Detector, episodes: Sequence[Episode], detection: Detection, now: Occasion
 ) -> list[Episode | Change]:
     """Count one more measurement for the episodes of a kind: each that goes on, or its change."""
-    found, standing = verdict.found, sum(episode.id is not None for episode in episodes)
-    episodes, now = list(episodes), replace(now, step_s=now.step_s * verdict.measurements)
+    found, standing = detection.found, sum(episode.id is not None for episode in episodes)
+    episodes, now = list(episodes), replace(now, step_s=now.step_s * detection.measurements)
     if found and all(episode.subject != found.subject for episode in episodes):
         if episodes and not standing and detector.wavers:
             episodes[0] = episodes[0].model_copy(update={"subject": found.subject})
@@ -82,16 +82,16 @@ def advance(
             following.append(_confirmed(episode, found, detector, now))
         elif found and found.subject == episode.subject:
             following.append(_seen(episode, found, detector, now))
-        elif verdict.only is not None and episode.subject not in verdict.only:
+        elif detection.only is not None and episode.subject not in detection.only:
             following.append(episode)
         elif episode.id:
-            following.append(_missed(episode, verdict, detector, now))
+            following.append(_missed(episode, detection, detector, now))
         else:
-            following.append(_refuted(episode, verdict, now))
+            following.append(_refuted(episode, detection, now))
     return [step for step in following if step]
 
 
-def _seen(episode: Episode, found: Finding, detector: Detector, now: Moment) -> Episode | Change:
+def _seen(episode: Episode, found: Finding, detector: Detector, now: Occasion) -> Episode | Change:
     place, best = None if detector.heals else now.place, episode.place
     if episode.id and best and place and best.state is not None and best.level_db > place.level_db:
         place = best
@@ -122,7 +122,7 @@ def _seen(episode: Episode, found: Finding, detector: Detector, now: Moment) -> 
 
 
 def _confirmed(
-    episode: Episode, found: Finding | None, detector: Detector, now: Moment
+    episode: Episode, found: Finding | None, detector: Detector, now: Occasion
 ) -> Episode | Change:
     """The times that a finding must last still hold."""
     if episode.id or not (found and found.subject == episode.subject and now.confirms):
@@ -136,23 +136,23 @@ def _confirmed(
     return _seen(episode.model_copy(update=counted), found, detector, now)
 
 
-def _refuted(episode: Episode, verdict: Verdict, now: Moment) -> Episode | None:
+def _refuted(episode: Episode, detection: Detection, now: Occasion) -> Episode | None:
     """A finding that is not raised yet loses what it had gained, a measurement at a time."""
     progress, seen = episode.progress, episode.seen
     lasted = episode.lasted - _LEAK * now.time_share
     if in_state_of(episode.place, now.place):
-        progress -= now.share() / (1 if verdict.calm else 2)  # doubt refutes less than health
+        progress -= now.share() / (1 if detection.calm else 2)  # doubt refutes less than health
         lasted, seen = episode.lasted - max(now.share(), now.time_share), seen - 1
     left = {"progress": max(0, progress), "lasted": max(0, lasted), "seen": max(0, seen)}
     return episode.model_copy(update=left) if max(progress, lasted) > 1 - _WHOLE else None
 
 
 def _missed(
-    episode: Episode, verdict: Verdict, detector: Detector, now: Moment
+    episode: Episode, detection: Detection, detector: Detector, now: Occasion
 ) -> Episode | Change:
     if not could_show(episode.place, now.place, now.operation, alone=now.alone):
         return episode
-    if not verdict.calm:
+    if not detection.calm:
         return episode.model_copy(update={"calm": 0, "calm_s": 0})
     rules = now.rules
     calm = {"calm": episode.calm + 1, "calm_s": episode.calm_s + now.step_s}

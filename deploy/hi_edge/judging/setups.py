@@ -34,10 +34,10 @@ def adopt(draft: Draft, setup: Setup, bundles: tuple[str, ...]) -> None:
         draft.update(baseline=baseline, shelved_baselines=shelved, former=None)
         draft.update(usual_velocity=UsualVelocity())
     if state.setup.rate_hz != setup.rate_hz:
-        shelf = state.shelved_groups | {round(state.setup.rate_hz): state.groups}
-        groups = shelf.pop(round(setup.rate_hz), Groups())
+        by_rate = state.shelved_groups | {round(state.setup.rate_hz): state.groups}
+        groups = by_rate.pop(round(setup.rate_hz), Groups())
         groups = groups.model_copy(update={"next_number": state.groups.next_number})
-        draft.update(groups=groups, shelved_groups=shelf, pattern_db=None)
+        draft.update(groups=groups, shelved_groups=by_rate, pattern_db=None)
     kept = bool(draft.state.baseline.states)
     draft.notice(
         "setup_changed",

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from hi_daq.source import Block
 from hi_edge.config.settings import Config
 from hi_edge.judging.analysis import Analysis
-from hi_edge.judging.drive import Drive, Sound
 from hi_edge.judging.operation import Operation
 from hi_edge.judging.point import PointState
+from hi_edge.judging.speed_sources import PointSignal, SpeedSources
 from hi_edge.judging.validity import loudness
 from hi_inference.naming import Namer
 from hi_inference.verdicts import HealthModel
@@ -46,7 +46,7 @@ class Shafts:
         on = [config.machine_of(point) for point in config.point]
         machines = {machine.name: machine for machine in on}
         self.rows = [[row for row, own in enumerate(on) if own.name == name] for name in machines]
-        self._drives = {name: Drive(machine) for name, machine in machines.items()}
+        self._speeds = {name: SpeedSources(machine) for name, machine in machines.items()}
         self._tach_rows = [
             machine.tach and len(on) + config.tach_channels.index(machine.tach)
             for machine in machines.values()
@@ -56,8 +56,8 @@ class Shafts:
         self._end_s: float | None = None
 
     def report(self, machine: str, rpm: float | None, state: str | None) -> None:
-        if machine in self._drives:
-            self._drives[machine].report(rpm, state)
+        if machine in self._speeds:
+            self._speeds[machine].report(rpm, state)
 
     def prepare(self, block: Block) -> Measurement:
         """Read the tachometers, whose rows come after the points'. Blocks must come in order."""
@@ -65,8 +65,8 @@ class Shafts:
         follows = apart_s < block.duration_s / 2 and not block.lost
         self._end_s = None if block.last else block.time + block.duration_s
         operations = tuple(
-            drive.before(block.samples[row] if row else None, block.rate_hz, follows=follows)
-            for drive, row in zip(self._drives.values(), self._tach_rows, strict=True)
+            sources.before(block.samples[row] if row else None, block.rate_hz, follows=follows)
+            for sources, row in zip(self._speeds.values(), self._tach_rows, strict=True)
         )
         tops_hz: list[float | None] = [None] * len(self._orders)
         for rows, operation in zip(self.rows, operations, strict=True):
@@ -86,10 +86,10 @@ class Shafts:
     ) -> list[Analysis]:
         """The analyses with their machine's operation, and the parts that their turns name."""
         follows, completed = measurement.follows, list(analyses)
-        machines = zip(self._drives.values(), self.rows, measurement.operations, strict=True)
-        for drive, rows, before in machines:
-            sounds = [_sound(analyses[row], states[row], model) for row in rows]
-            operation = drive.after(before, sounds, follows=follows)
+        machines = zip(self._speeds.values(), self.rows, measurement.operations, strict=True)
+        for sources, rows, before in machines:
+            signals = [_point_signal(analyses[row], states[row], model) for row in rows]
+            operation = sources.after(before, signals, follows=follows)
             rotation = operation.rotation
             for row in rows:
                 naming = None
@@ -107,7 +107,7 @@ class Shafts:
         self._namers[row].forget()
 
 
-def _sound(analysis: Analysis, state: PointState, model: HealthModel) -> Sound:
+def _point_signal(analysis: Analysis, state: PointState, model: HealthModel) -> PointSignal:
     evidence, known, loud = analysis.evidence, state.baseline.known, loudness(state)
 
     def turning() -> bool:
@@ -115,4 +115,4 @@ def _sound(analysis: Analysis, state: PointState, model: HealthModel) -> Sound:
         return learned or model.judge(evidence, None).impacts > _STRUCK
 
     quietest_db = min((each.level_db for each in known), default=loud.usual_db if loud else None)
-    return Sound(analysis.envelopes, analysis.traits.level_db, quietest_db, turning)
+    return PointSignal(analysis.envelopes, analysis.traits.level_db, quietest_db, turning)

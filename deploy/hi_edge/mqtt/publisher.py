@@ -74,7 +74,7 @@ class Publisher:
                     return
 
 
-class Playback(Output):
+class ReplayOutput(Output):
     """A replay's output of our JSON."""
 
     def serve(self) -> None:

@@ -18,7 +18,7 @@ from hi_edge.notify.changes import (
     still_standing,
 )
 from hi_edge.notify.notice import Notice, Turn, explained, of_alarm, of_node, of_removal
-from hi_edge.notify.pending import HOUR_S, Message, Pending
+from hi_edge.notify.pending import HOUR_S, Notification, Pending
 from hi_edge.notify.targets import NOBODY, Target, read_recipients
 from hi_edge.outputs.feed import Feed
 from hi_edge.outputs.output import Output
@@ -52,7 +52,7 @@ class Notifier(Output):
         self._recipients = read_recipients(self._settings.urls_file)
         self._attempts = {each.name: Attempts() for each in self._recipients.targets}
         self._beats = Attempts()
-        self._sent: dict[str, Message] = {}
+        self._sent: dict[str, Notification] = {}
         self._begun = False
         self._stored = stored = Memory.model_validate(feed.recall({}))
         self._memory = stored.model_copy(update={"targets": self._carried_over(stored)})

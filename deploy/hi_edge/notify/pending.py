@@ -29,7 +29,7 @@ class Allowance(Record):
 
 
 @dataclass(frozen=True)
-class Message:
+class Notification:
     """What is sent: one notice, or a digest of several and of the `left_out` between them."""
 
     urgency: Urgency
@@ -59,7 +59,7 @@ class Pending(Record):
         left_out = self.left_out + len(every) - len(kept)
         return self.model_copy(update={"notices": kept, "left_out": left_out})
 
-    def due(self, node: str, now: float, per_hour: int) -> Message | None:
+    def due(self, node: str, now: float, per_hour: int) -> Notification | None:
         """The oldest notice if the limit allows one message for each, and else all in one."""
         left = self.usual.left(now, per_hour)
         danger = any(each.is_danger for each in self.notices)
@@ -69,7 +69,7 @@ class Pending(Record):
             return None
         return self.whole(node) if self.left_out or len(self.notices) > left else self._oldest()
 
-    def whole(self, node: str) -> Message:
+    def whole(self, node: str) -> Notification:
         """All that waits, in one message."""
         if len(self.notices) + self.left_out == 1:
             return self._oldest()
@@ -78,18 +78,18 @@ class Pending(Record):
         if dangers := [each.point for each in kept if each.is_danger]:
             title += f", with danger at {', '.join(dangers)}"
         worst = max(kept, key=_rank)
-        return Message(worst.urgency, title, _digest(kept), self.notices, self.left_out)
+        return Notification(worst.urgency, title, _digest(kept), self.notices, self.left_out)
 
-    def delivered(self, message: Message, now: float, per_hour: int) -> "Pending":
+    def delivered(self, message: Notification, now: float, per_hour: int) -> "Pending":
         notices = tuple(each for each in self.notices if each not in message.notices)
         left_out = self.left_out - message.left_out if notices else 0
         bucket = "usual" if self.usual.left(now, per_hour) >= 1 else "reserve"
         spent = getattr(self, bucket).spent(now, per_hour)
         return self.model_copy(update={"notices": notices, "left_out": left_out, bucket: spent})
 
-    def _oldest(self) -> Message:
+    def _oldest(self) -> Notification:
         first = self.notices[0]
-        return Message(first.urgency, first.title, first.body, (first,))
+        return Notification(first.urgency, first.title, first.body, (first,))
 
 
 def _rank(notice: Notice) -> int:

@@ -14,7 +14,7 @@ from urllib.request import Request, urlopen
 from apprise import Apprise, AppriseAsset, NotifyBase, plugins
 
 from hi_edge.errors import EdgeError
-from hi_edge.notify.pending import Message
+from hi_edge.notify.pending import Notification
 
 HEARTBEAT = "heartbeat"
 NOBODY = f"The urls_file has only a {HEARTBEAT}, so nobody gets alarms. Add a recipient's URL."
@@ -43,7 +43,7 @@ class Target:
         self.name = name
         self._apprise = Apprise(service, asset=_ASSET)
 
-    def send(self, message: Message) -> str | None:
+    def send(self, message: Notification) -> str | None:
         """Wait until it has been accepted, or else return why it was not."""
         with self._apprise.notify(
             message.body, message.title, message.urgency, body_format="text"

@@ -10,8 +10,8 @@ from hi_daq.files import FileSource
 from hi_daq.measurements import measurements
 from hi_edge.config.plant import Machine
 from hi_edge.errors import EdgeError
-from hi_edge.judging.drive import Drive, Sound
 from hi_edge.judging.operation import TACH_FAULTS, Operation
+from hi_edge.judging.speed_sources import PointSignal, SpeedSources
 from hi_edge.messages import RpmSource, TachFault
 from hi_inference.bearings import Orders
 from hi_inference.condition import ADVICE, Condition, condition, inspect
@@ -113,19 +113,19 @@ class _Listener:
     """Follows the shaft through unbroken stretches."""
 
     def __init__(self, machine: Machine, orders: Orders | None) -> None:
-        self._drive, self._orders, self._counted = Drive(machine), orders, False
+        self._speeds, self._orders, self._counted = SpeedSources(machine), orders, False
 
     def pieces(self, stretch: FileSource) -> Iterator[_Piece]:
         blocks = stretch.blocks(round(_PIECE_S * stretch.rate_hz))
         for number, block in enumerate(measurements(blocks, _PIECE_S, look_ahead=True)):
             signal, follows = Signal(block.samples[0], block.rate_hz), number > 0
             tach = block.samples[-1] if stretch.tach_channels else None
-            operation = self._drive.before(tach, block.rate_hz, follows=follows)
+            operation = self._speeds.before(tach, block.rate_hz, follows=follows)
             rotation, traits = operation.rotation, inspect(signal)
             envelopes = envelopes_of(signal, rotation.top_hz(self._orders)) if rotation else None
             # Nobody records a standstill, so until a pulse has come, silence is the tachometer's.
-            sound = Sound(envelopes, traits.level_db, None if self._counted else -math.inf)
-            operation = self._drive.after(operation, [sound], follows=follows)
+            heard = PointSignal(envelopes, traits.level_db, None if self._counted else -math.inf)
+            operation = self._speeds.after(operation, [heard], follows=follows)
             self._counted |= operation.source == "tachometer"
             found = condition(
                 traits, running_level_db=None, worn=False, stopped_below_db=None, rpm=operation.rpm

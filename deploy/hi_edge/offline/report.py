@@ -17,14 +17,14 @@ from hi_edge.config.page import Clips
 from hi_edge.config.settings import Config
 from hi_edge.errors import EdgeError
 from hi_edge.judging.monitor import Outcome
+from hi_edge.offline.report_conclusion import PointHistory, verdict_on_all
 from hi_edge.offline.report_names import name_of
-from hi_edge.offline.report_verdict import Course, verdict_on_all
-from hi_edge.offline.report_views import Contents
+from hi_edge.offline.report_views import ReportViews
 from hi_edge.offline.report_warnings import Warnings
+from hi_edge.store.spectra import keep_spectra
+from hi_edge.store.speeds import keep_speeds
 from hi_edge.store.writer import Store
 from hi_edge.web import assets
-from hi_edge.web.spectra import keep_spectra
-from hi_edge.web.speeds import keep_speeds
 from hi_edge.web.views import View, Views
 
 _BATCH_FRAMES = 1 << 20
@@ -48,7 +48,7 @@ class Report:
         self._partial = path.parent / f".{path.name}.{os.getpid()}.part"
         self._batch: list[Outcome] = []
         self._batch_frames = 0
-        self._courses: dict[str, Course] = defaultdict(Course)
+        self._courses: dict[str, PointHistory] = defaultdict(PointHistory)
 
     def __enter__(self) -> Self:
         if self._path.suffix.lower() not in (".html", ".htm") or self._path.is_dir():
@@ -57,7 +57,9 @@ class Report:
             self._partial.touch()
             stack.callback(self._partial.unlink, missing_ok=True)
             folder = Path(stack.enter_context(TemporaryDirectory(prefix="hi-edge-report-")))
-            store = Store(folder, self._config, views=[keep_spectra, keep_speeds], durable=False)
+            store = Store(
+                folder, self._config, plot_tables=[keep_spectra, keep_speeds], durable=False
+            )
             self._store = stack.enter_context(store)
             self._recorder = ClipRecorder(self._config, folder, live=False, healthy=self._healthy)
             stack.enter_context(closing(self._recorder))
@@ -125,7 +127,7 @@ class Report:
         for name in self._views.points:
             if doubts := warnings.doubts(name) or everywhere:
                 self._views.doubts[name] = doubts[0]
-        contents = Contents(self._views)
+        contents = ReportViews(self._views)
         overview = contents.held["overview"]
         names = [card["name"] for card in overview["points"]]
         points = [contents.add(name, self._courses[name]) for name in names]

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from pydantic_core import to_json
 
-from hi_edge.clips.shelf import Clip
-from hi_edge.offline.report_verdict import Course
+from hi_edge.clips.folder import Clip
+from hi_edge.offline.report_conclusion import PointHistory
 from hi_edge.web.assets import data_url
 from hi_edge.web.sounds import AUDIBLE, sound, ultrasound_tuning_hz
 from hi_edge.web.views import LATEST, Detail, View, Views
@@ -20,7 +20,7 @@ _LARGE_PLOTS = ("envelope", "velocity", "waveform")
 _LEFT_OUT = "Left out, to keep the report small. A report on this point alone has it."
 
 
-class Contents:
+class ReportViews:
     """Points must be added worst first, since they get clips and close-ups while there is room.
 
     Attributes:
@@ -34,9 +34,9 @@ class Contents:
         self._detail = Detail(min(2000, 40_000 // count), columns, max(10, 1000 // count))
         self._clip_bytes = self._close_up_bytes = 0
 
-    def add(self, name: str, course: Course) -> View:
+    def add(self, name: str, course: PointHistory) -> View:
         """Hold all that a point's page asks for, and return the view of the point."""
-        kept = self._views.shelf.clips(name)
+        kept = self._views.clip_folder.clips(name)
         # A healthy clip is there to be compared with, so only the first point has one by itself.
         clips = kept if not self._clip_bytes or not all(clip.healthy for clip in kept) else []
         point = self._views.point(name, [], self._detail.entries)
@@ -67,7 +67,7 @@ class Contents:
         address = f"{clip.point}/{clip.name}"
         views: dict[str, Any] = {f"signal/{address}": self._views.signal(clip.point, clip)}
         for hz in tunings:
-            wav = sound(self._views.shelf, clip, hz, _SOUND_S)
+            wav = sound(self._views.clip_folder, clip, hz, _SOUND_S)
             views[f"sound/{address}/{hz}"] = data_url("audio/wav", wav)
         self._clip_bytes += len(to_json(views))
         self.held |= views

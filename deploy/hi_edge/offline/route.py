@@ -15,8 +15,8 @@ from hi_edge.config.settings import Config
 from hi_edge.errors import EdgeError
 from hi_edge.judging.point import PointState
 from hi_edge.messages import Reading
+from hi_edge.offline.destinations import Destinations
 from hi_edge.offline.forked import Jobs
-from hi_edge.offline.outlets import Outlets
 from hi_edge.offline.ranking import show_ranking
 from hi_edge.offline.route_points import Options, RoutePoint, open_point, point_folders
 from hi_edge.offline.visits import History, history_of
@@ -47,7 +47,7 @@ def route(
     _check_names(folders, points)
     _note_missed_visits(points)
     notes += [*table.unused(), *_unused_settings(config, folders, points)]
-    outlets = Outlets(
+    destinations = Destinations(
         _together(config, points), models, [folder], report, as_json=as_json, outputs=outputs
     )
     states: dict[str, PointState] = {}
@@ -55,25 +55,25 @@ def route(
     doubts: dict[str, str] = {}
     owners: dict[str, list[Path]] = defaultdict(list)
     jobs = Jobs(lambda n: history_of(points[n], models, signals=bool(report)), len(points))
-    with closing(jobs), outlets:
+    with closing(jobs), destinations:
         for done, (own, history) in enumerate(zip(folders, jobs, strict=True)):
-            _hand_over(history, outlets, done / len(points))
+            _hand_over(history, destinations, done / len(points))
             states |= history.states
             readings |= {each.point: each.reading for some in history.judged for each in some}
             if doubt := next((note for note in history.notes if isinstance(note, Doubt)), None):
                 doubts |= dict.fromkeys(history.states, doubt)
             for note in history.notes:
                 owners[note].append(own.absolute())
-        if outlets.report:
-            outlets.report.warn(notes)
+        if destinations.report:
+            destinations.report.warn(notes)
     for note in [*notes, *(f"{listed(paths)}: {note}" for note, paths in owners.items())]:
-        outlets.errors.print(f"Note: {note}")
-    show_ranking(outlets.console, explained(states, readings, doubts=doubts), doubts)
-    outlets.say_where()
+        destinations.errors.print(f"Note: {note}")
+    show_ranking(destinations.console, explained(states, readings, doubts=doubts), doubts)
+    destinations.say_where()
 
 
-def _hand_over(history: History, outlets: Outlets, progress: float) -> None:
-    if report := outlets.report:
+def _hand_over(history: History, destinations: Destinations, progress: float) -> None:
+    if report := destinations.report:
         for outcomes in history.healthy:
             report.add_healthy(outcomes)
         for name in history.states:
@@ -81,7 +81,7 @@ def _hand_over(history: History, outlets: Outlets, progress: float) -> None:
             if history.learned_from:
                 report.name_baseline(history.learned_from, name, grows=True)
     for outcomes in history.judged:
-        outlets.add(outcomes, progress)
+        destinations.add(outcomes, progress)
 
 
 def _check_names(folders: Sequence[Path], points: Sequence[RoutePoint]) -> None:

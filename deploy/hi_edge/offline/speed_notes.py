@@ -5,7 +5,7 @@ from collections import Counter
 
 from hi_edge.config.plant import Machine, Point
 from hi_edge.messages import Reading, RpmSource
-from hi_edge.web.speeds import SPEED_SOURCES
+from hi_edge.web.speed_note import SPEED_SOURCES
 
 _SPEED = "--rpm, as a speed or a range such as 600-1500, or with --tach"
 _BEARING = "--bearing, --orders or --geometry"

@@ -18,17 +18,6 @@ from hi_inference.diagnosis import Diagnosis
 from hi_inference.health import RECENT
 
 _DAY_S = 86_400
-_STYLES = {"raised": "bold yellow", "updated": "yellow", "cleared": "green"}
-
-
-def event_line(event: Event) -> Text:
-    """One event on one line."""
-    source = f" Likely source: {event.source}." if event.source not in (None, event.point) else ""
-    return Text.assemble(
-        f"{event.time:%Y-%m-%d %H:%M:%S}  {event.point}  #{event.measurement}  ",
-        (f"{event.kind} {event.phase}", _STYLES[event.phase]),
-        f"  {event.summary}{source}",
-    )
 
 
 @dataclass

@@ -9,7 +9,7 @@ from asyncua import ua
 from hi_edge.config.settings import Config
 from hi_edge.opcua import variables
 from hi_edge.opcua.values import Value, Values
-from hi_edge.opcua.variables import Unit, Variable
+from hi_edge.opcua.variables import EngineeringUnit, Variable
 
 NAMESPACE = "urn:hi-edge:plant:1"
 NODE = "node"
@@ -161,7 +161,7 @@ def _readable(name: str, data_type: ua.NodeId, value: ua.Variant) -> ua.Variable
     )
 
 
-def _information(unit: Unit) -> ua.EUInformation:
+def _information(unit: EngineeringUnit) -> ua.EUInformation:
     number = int.from_bytes(unit.code.encode())
     return ua.EUInformation(
         _UNECE, number, ua.LocalizedText(unit.symbol), ua.LocalizedText(unit.name)

@@ -3,8 +3,7 @@
 import asyncio
 import math
 import struct
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,8 @@ from hi_edge.messages import utc
 from hi_edge.opcua.address_space import data_value, node_id, point_path
 from hi_edge.opcua.values import Value
 from hi_edge.opcua.variables import EVENT
-from hi_edge.store.folder import connect, translated
+from hi_edge.store.events import EventRow, events_after, events_between
+from hi_edge.store.folder import Connection, opened
 
 _MOST_A_PAGE = 200
 _PLACE = struct.Struct("<dq")  # a time and a row, since events can share their time
@@ -34,11 +34,8 @@ class Events(HistoryManager):
     async def news(self) -> list[tuple[str, Value]]:
         """The points' events since the last call, in order. At first, the latest of each point."""
         seen, self._seen = self._seen, None  # so that a failure begins afresh
-        which = "seq > :seen"
-        if seen is None:
-            which = "seq IN (SELECT max(seq) FROM events GROUP BY point)"
-        rows = await self._select(f"{which} ORDER BY seq", seen=seen)
-        self._seen = rows[-1][0] if rows else seen or 0
+        rows = await self._read(lambda db: events_after(db, seen))
+        self._seen = rows[-1].seq if rows else seen or 0
         known = self._points.values()
         return [(point, _value(time, text)) for _, point, time, text in rows if point in known]
 
@@ -57,37 +54,26 @@ class Events(HistoryManager):
         if start is None:
             start, end = end or 0, -math.inf
         end = math.inf if end is None else end
-        onward, short_of, order = (">", "<", "ASC") if start <= end else ("<", ">", "DESC")
-        time, seq = start, -1 if start <= end else 2**62
+        after = None
         if node.ContinuationPoint:
             if len(node.ContinuationPoint) != _PLACE.size:
                 return _failure(ua.StatusCodes.BadContinuationPointInvalid)
-            time, seq = _PLACE.unpack(node.ContinuationPoint)
+            after = _PLACE.unpack(node.ContinuationPoint)
         most = min(asked.NumValuesPerNode or _MOST_A_PAGE, _MOST_A_PAGE)
-        rows = await self._select(
-            f"point = :point AND (time, seq) {onward} (:time, :seq) "
-            f"AND (time {short_of} :end OR time = :start) "
-            f"ORDER BY time {order}, seq {order} LIMIT {most + 1}",
-            point=point,
-            time=time,
-            seq=seq,
-            start=start,
-            end=end,
-        )
+        rows = await self._read(lambda db: events_between(db, point, start, end, after, most + 1))
         page = rows[:most]
         return ua.HistoryReadResult(
             ua.StatusCode(ua.StatusCodes.Good if page else ua.StatusCodes.GoodNoData),
-            _PLACE.pack(page[-1][2], page[-1][0]) if rows[most:] else None,
+            _PLACE.pack(page[-1].time, page[-1].seq) if rows[most:] else None,
             ua.HistoryData([data_value(EVENT, _value(time, text)) for _, _, time, text in page]),
         )
 
-    async def _select(self, where: str, **values: object) -> list[Any]:
-        def select(folder: Path) -> list[Any]:
-            with translated(folder), closing(connect(folder)) as db:
-                query = f"SELECT seq, point, time, payload FROM events WHERE {where}"
-                return db.execute(query, values).fetchall()
+    async def _read(self, query: Callable[[Connection], list[EventRow]]) -> list[EventRow]:
+        def read(folder: Path) -> list[EventRow]:
+            with opened(folder) as db:
+                return query(db)
 
-        return await asyncio.to_thread(select, self._folder) if self._folder else []
+        return await asyncio.to_thread(read, self._folder) if self._folder else []
 
 
 def _value(time: float, payload: str) -> Value:

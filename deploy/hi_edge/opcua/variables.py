@@ -9,7 +9,7 @@ from asyncua.ua import VariantType as Type
 from hi_edge.messages import Level, Reading
 
 
-class Unit(NamedTuple):
+class EngineeringUnit(NamedTuple):
     """An engineering unit, by its code in UNECE Recommendation 20."""
 
     code: str
@@ -17,12 +17,12 @@ class Unit(NamedTuple):
     name: str
 
 
-ONE = Unit("C62", "1", "one")
-DECIBEL = Unit("2N", "dB", "decibel")
-MM_S = Unit("C16", "mm/s", "millimetre per second")
-G = Unit("K40", "g", "standard acceleration of free fall")
-RPM = Unit("M46", "r/min", "revolution per minute")
-SECOND = Unit("SEC", "s", "second")
+ONE = EngineeringUnit("C62", "1", "one")
+DECIBEL = EngineeringUnit("2N", "dB", "decibel")
+MM_S = EngineeringUnit("C16", "mm/s", "millimetre per second")
+G = EngineeringUnit("K40", "g", "standard acceleration of free fall")
+RPM = EngineeringUnit("M46", "r/min", "revolution per minute")
+SECOND = EngineeringUnit("SEC", "s", "second")
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,12 @@ class Variable:
     name: str
     type: Type
     description: str
-    unit: Unit | None = None
+    unit: EngineeringUnit | None = None
     range: tuple[float, float] | None = None
     states: tuple[str, ...] = ()
 
 
-def _number(name: str, unit: Unit, description: str) -> Variable:
+def _number(name: str, unit: EngineeringUnit, description: str) -> Variable:
     return Variable(name, Type.Double, description, unit)
 
 

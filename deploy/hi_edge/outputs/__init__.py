@@ -1,1 +1,1 @@
-"""What every output shares: its table, its queue, what it is given, and its thread."""
+"""What every output shares: its interface, its queue, what it is given, and its thread."""

@@ -10,7 +10,7 @@ from hi_edge.config.overrides import configure, place_points
 from hi_edge.errors import EdgeError
 from hi_edge.offline.reference import open_reference
 from hi_edge.scoreboard.entries import (
-    Entry,
+    ListedCase,
     channels,
     open_archive,
     seconds,
@@ -22,7 +22,7 @@ _ENOUGH_MEASUREMENTS = 20
 _SHORTEST_S, _LONGEST_S = 0.1, 1.0
 
 
-def with_baseline(entry: Entry, entries: Sequence[Entry]) -> Entry:
+def with_baseline(entry: ListedCase, entries: Sequence[ListedCase]) -> ListedCase:
     """The entry with the baseline that it names or, if it is too short to learn, borrows."""
     row, case, archive = entry.row, entry.case, entry.archive
     lender = None
@@ -61,14 +61,14 @@ def with_baseline(entry: Entry, entries: Sequence[Entry]) -> Entry:
     case = replace(
         case, measurements=archive.measurements, baseline=baseline, span_s=archive.span_s
     )
-    return Entry(row, case, archive, name)
+    return ListedCase(row, case, archive, name)
 
 
-def _lone(entry: Entry) -> bool:
+def _lone(entry: ListedCase) -> bool:
     return not entry.row.path("file").is_dir()
 
 
-def _borrows(entry: Entry) -> bool:
+def _borrows(entry: ListedCase) -> bool:
     """Whether it is a labelled recording that ends before the default learning would."""
     case, learning = entry.case, entry.case.config().learning
     return (
@@ -79,10 +79,10 @@ def _borrows(entry: Entry) -> bool:
     )
 
 
-def _lender(entry: Entry, entries: Sequence[Entry]) -> Entry | None:
+def _lender(entry: ListedCase, entries: Sequence[ListedCase]) -> ListedCase | None:
     """The likest healthy row of the same rate and unit that shares no sample with it."""
 
-    def unlikeness(other: Entry) -> tuple[bool, bool, float]:
+    def unlikeness(other: ListedCase) -> tuple[bool, bool, float]:
         ours, theirs = _usual_rpm(entry), _usual_rpm(other)
         return (
             other.row.text("condition").casefold() != entry.row.text("condition").casefold(),
@@ -104,17 +104,17 @@ def _lender(entry: Entry, entries: Sequence[Entry]) -> Entry | None:
     return min(fitting, key=unlikeness, default=None)
 
 
-def _usual_rpm(entry: Entry) -> float | None:
+def _usual_rpm(entry: ListedCase) -> float | None:
     rpm = entry.case.rpm
     return math.sqrt(math.prod(rpm)) if isinstance(rpm, tuple) else rpm
 
 
-def _tachs_agree(*pair: Entry) -> bool:
+def _tachs_agree(*pair: ListedCase) -> bool:
     """A baseline's tachometer is read with the borrower's `pulses`."""
     return len({each.case.pulses or 1 for each in pair if each.case.tach}) < 2
 
 
-def _overlap(*pair: Entry) -> bool:
+def _overlap(*pair: ListedCase) -> bool:
     """Another channel of the same file is another sensor, and no baseline either."""
     start_s = max(each.row.number("start_s") or 0 for each in pair)
     end_s = min(each.row.number("end_s") or math.inf for each in pair)

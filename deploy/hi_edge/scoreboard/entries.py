@@ -35,7 +35,7 @@ _HEALTHY_WORDS = (HEALTHY, "normal")
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedCase:
     """A row, the case that it states, and the recordings that the case plays."""
 
     row: Row
@@ -44,7 +44,9 @@ class Entry:
     baseline_name: str | None = None
 
 
-def read_entries(path: Path, say: Callable[[str], None], bearing_table: Path | None) -> list[Entry]:
+def read_entries(
+    path: Path, say: Callable[[str], None], bearing_table: Path | None
+) -> list[ListedCase]:
     """The list's rows, still without their baselines."""
     read_bearing_table(bearing_table)  # its faults are no row's
     rows = list(read_list(path, ["file"], _OPTIONAL, say))
@@ -59,7 +61,7 @@ def read_entries(path: Path, say: Callable[[str], None], bearing_table: Path | N
             row.require("file")
             name = row.text("file") + f" (line {row.line})" * (files[row.cells["file"]] > 1)
             archive = open_archive(row, seconds(row, "measure"))
-            entries.append(Entry(row, _case(row, name, archive, bearing_table), archive))
+            entries.append(ListedCase(row, _case(row, name, archive, bearing_table), archive))
     return entries
 
 

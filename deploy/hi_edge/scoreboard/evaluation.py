@@ -10,7 +10,7 @@ from hi_daq.archive import Archive
 from hi_daq.duration import format_duration
 from hi_edge.scoreboard import reports
 from hi_edge.scoreboard.baselines import with_baseline
-from hi_edge.scoreboard.entries import Entry, as_columns, blamed_on, read_entries
+from hi_edge.scoreboard.entries import ListedCase, as_columns, blamed_on, read_entries
 from hi_edge.scoreboard.scorecard import Scorecard
 from hi_edge.scoreboard.scoring import Score, score
 from hi_inference.models import Models, load_models
@@ -61,7 +61,7 @@ def evaluate_list(
 
 def read_cases(
     path: Path, models: Models, notes: list[str], bearing_table: Path | None = None
-) -> list[Entry]:
+) -> list[ListedCase]:
     """A list's entries, ready to be scored. What was left out is added to `notes`."""
     listed, entries = read_entries(path, notes.append, bearing_table), []
     for entry in listed:
@@ -71,11 +71,11 @@ def read_cases(
     return entries
 
 
-def _archives(entry: Entry) -> list[Archive]:
+def _archives(entry: ListedCase) -> list[Archive]:
     return [entry.archive, *filter(None, [entry.case.baseline])]
 
 
-def _not_judged(entries: Sequence[Entry], scores: Sequence[Score]) -> Iterator[str]:
+def _not_judged(entries: Sequence[ListedCase], scores: Sequence[Score]) -> Iterator[str]:
     """A sentence for each reason, with the lines that it applies to."""
     lines: dict[str, list[str]] = {}
     for entry, each in zip(entries, scores, strict=True):
@@ -85,7 +85,7 @@ def _not_judged(entries: Sequence[Entry], scores: Sequence[Score]) -> Iterator[s
         yield f"Not judged (line{'s' * (len(numbers) > 1)} {', '.join(numbers)}): {reason}"
 
 
-def _reason(entry: Entry, result: Score) -> str:
+def _reason(entry: ListedCase, result: Score) -> str:
     if not (result.states["run_in"] or result.states["learning"]):
         return "the machine stood still or the sensor was faulty in every measurement."
     if entry.case.baseline:

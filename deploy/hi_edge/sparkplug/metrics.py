@@ -1,8 +1,8 @@
 """The metrics of the node and of a point, and their quality. What is not known is never good."""
 
+from hi_edge.judging.concern import is_believable
 from hi_edge.messages import Alarm, Event, Reading, Status
 from hi_edge.sparkplug.payloads import Metric, Quality, Type
-from hi_edge.status.concern import is_believable
 from hi_edge.status.point import BAD_SIGNAL, NO_DATA, SENSOR_FAULT, STOPPED, PointStatus
 
 # Each metric's field of a reading, its type and its unit.

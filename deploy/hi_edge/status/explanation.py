@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from hi_edge.judging.announcements import Draft, told
+from hi_edge.judging.concern import is_believable
 from hi_edge.judging.detector import detectors
 from hi_edge.judging.point import Episode, PointState
 from hi_edge.messages import FAULT_KINDS, Reading
 from hi_edge.status import point as statuses
-from hi_edge.status.concern import is_believable
 from hi_edge.status.point import PointStatus, point_status
 
 TOO_LITTLE = (

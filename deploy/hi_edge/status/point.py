@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from hi_edge.judging.concern import concern_in
 from hi_edge.messages import FAULT_KINDS, Alarm, Reading, overdue_s
-from hi_edge.status.concern import concern_in
 
 Tone = Literal[
     "danger", "warning", "suspect", "sensor", "silent", "unjudged", "learning", "stopped", "ok"

@@ -11,7 +11,7 @@ from hi_edge.messages import Event, PointPayload, Reading
 from hi_edge.store import records
 from hi_edge.store.folder import is_damage
 
-View = Callable[[Connection, Sequence[Outcome]], None]
+PlotTable = Callable[[Connection, Sequence[Outcome]], None]
 """Keeps bounded tables of its own. It only writes, since its statements wait for the next commit.
 
 Its failure does not fail the commit.
@@ -33,21 +33,21 @@ class _Recorder(Connection):
         self.statements.append((sql, list(rows)))
 
 
-class Views:
-    """Turns outcomes into the views' statements, and runs those later."""
+class PlotTables:
+    """Turns outcomes into the plot tables' statements, and runs those later."""
 
-    def __init__(self, views: Sequence[View]) -> None:
-        self._views = views
+    def __init__(self, tables: Sequence[PlotTable]) -> None:
+        self._tables = tables
         self._recorder = _Recorder(":memory:", check_same_thread=False)
         self._recorder.close()
         self._failed = False
 
     def statements(self, outcomes: Sequence[Outcome]) -> list[_Statement]:
         statements = []
-        for view in self._views:
+        for table in self._tables:
             self._recorder.statements = []
             try:
-                view(self._recorder, outcomes)
+                table(self._recorder, outcomes)
                 statements += self._recorder.statements
             except Exception:
                 self._complain()
@@ -72,9 +72,9 @@ class Views:
 class Batch:
     """What is kept of some outcomes. It is false while it has none."""
 
-    def __init__(self, views: Views, outcomes: Sequence[Outcome] = ()) -> None:
+    def __init__(self, tables: PlotTables, outcomes: Sequence[Outcome] = ()) -> None:
         self.states: dict[str, PointState] = {}
-        self._views = views
+        self._tables = tables
         self._messages: list[tuple[PointPayload, int]] = []  # each with its life
         self._statements: list[_Statement] = []
         if outcomes:
@@ -87,7 +87,7 @@ class Batch:
         for outcome in outcomes:
             self.states[outcome.point] = outcome.state
             self._messages += [(each, outcome.state.life.number) for each in outcome.messages]
-        self._statements += self._views.statements(outcomes)
+        self._statements += self._tables.statements(outcomes)
 
     def write(self, db: Connection) -> None:
         """All but the states, of which only the last counts."""
@@ -97,4 +97,4 @@ class Batch:
             if isinstance(message, Event):
                 records.write_event(db, message, life)
         records.write_retained(db, messages)
-        self._views.run(db, self._statements)
+        self._tables.run(db, self._statements)

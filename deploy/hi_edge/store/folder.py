@@ -13,6 +13,9 @@ from hi_edge.config.settings import Config
 from hi_edge.errors import EdgeError
 from hi_edge.store.schema import FORMAT_VERSION, PAGE_BYTES, SCHEMA, STORE_FILE
 
+Connection = sqlite3.Connection
+"""An open store. Outside this package it is only handed back to the functions in here."""
+
 SERVICE_FOLDER = Path("/var/lib/hi-edge")
 _LOCK_FILE = "lock"
 
@@ -87,7 +90,7 @@ def is_running(folder: Path) -> bool:
     return False
 
 
-def connect(folder: Path, mode: Literal["ro", "rw", "rwc"] = "ro") -> sqlite3.Connection:
+def connect(folder: Path, mode: Literal["ro", "rw", "rwc"] = "ro") -> Connection:
     """Open the store, in autocommit mode. Only `rwc` makes one where there is none."""
     path = folder / STORE_FILE
     with translated(folder):
@@ -113,6 +116,13 @@ def connect(folder: Path, mode: Literal["ro", "rw", "rwc"] = "ro") -> sqlite3.Co
             db.close()
             raise
     return db
+
+
+@contextmanager
+def opened(folder: Path, mode: Literal["ro", "rw"] = "ro") -> Iterator[Connection]:
+    """The store, for another process than its writer. Any failure within is a `StoreError`."""
+    with translated(folder), closing(connect(folder, mode)) as db:
+        yield db
 
 
 def is_damage(error: BaseException) -> bool:
@@ -168,7 +178,7 @@ def _create(path: Path) -> None:
     sync(path.parent)
 
 
-def _open(path: Path, mode: str, wait_s: float) -> sqlite3.Connection:
+def _open(path: Path, mode: str, wait_s: float) -> Connection:
     return sqlite3.connect(
         f"{path.absolute().as_uri()}?mode={mode}",
         wait_s,

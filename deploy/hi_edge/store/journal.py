@@ -17,7 +17,7 @@ from hi_edge.store.folder import translated
 JOURNAL_FILE = "journal"
 
 
-class Line(BaseModel):
+class JournalLine(BaseModel):
     """One measurement, or a heartbeat.
 
     Attributes:
@@ -29,20 +29,20 @@ class Line(BaseModel):
     unsent: dict[str, int] = {}
 
 
-def append(folder: Path, line: Line) -> None:
+def append(folder: Path, line: JournalLine) -> None:
     """Compressed, which more than halves it and adds a checksum."""
     packed = b64encode(zlib.compress(line.model_dump_json(exclude_defaults=True).encode()))
     with translated(folder), (folder / JOURNAL_FILE).open("ab") as file:
         file.write(b"\n" + packed)  # so that a torn line before it ends
 
 
-def read(folder: Path) -> list[Line]:
+def read(folder: Path) -> list[JournalLine]:
     """The lines that no power cut or full disk has torn."""
     lines = []
     with translated(folder), suppress(FileNotFoundError):
         for text in (folder / JOURNAL_FILE).read_bytes().splitlines():
             with suppress(ValueError, zlib.error):
-                lines.append(Line.model_validate_json(zlib.decompress(b64decode(text))))
+                lines.append(JournalLine.model_validate_json(zlib.decompress(b64decode(text))))
     return lines
 
 

@@ -10,9 +10,9 @@ from contextlib import suppress
 from sqlite3 import Connection
 from typing import Any
 
+from hi_edge.config.outputs import OUTPUTS
 from hi_edge.messages import PointPayload
 from hi_edge.outputs.queue import Entry, Queue
-from hi_edge.outputs.table import OUTPUTS
 from hi_edge.store.database import Database
 from hi_edge.store.folder import StoreError
 from hi_edge.store.records import add_to_meta, read_meta, write_meta

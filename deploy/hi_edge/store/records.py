@@ -3,17 +3,18 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable
+from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from hi_edge.commands import explain
+from hi_edge.config.refusals import explain
 from hi_edge.config.settings import Config
 from hi_edge.judging.point import PointState
 from hi_edge.messages import Event, Payload, PointPayload, Reading
 from hi_edge.store.columns import add_columns
-from hi_edge.store.folder import StoreError
+from hi_edge.store.folder import StoreError, opened
 from hi_edge.store.schema import FORMAT_VERSION, ROLLUP_S
 from hi_edge.store.upgrade import plausible_reports, upgraded
 
@@ -150,3 +151,10 @@ def write_event(db: Connection, event: Event, life: int) -> None:
         vars(event)
         | {"time": event.time.timestamp(), "life": life, "payload": event.model_dump_json()},
     )
+
+
+def configured_states(folder: Path) -> dict[str, PointState]:
+    """What each point of the latest run's config remembers, in that order."""
+    with opened(folder) as db:
+        states = read_states(db)
+        return {p.name: states[p.name] for p in read_config(db).point if p.name in states}

@@ -23,7 +23,7 @@ def reserve_numbers(db: Connection, count: int) -> None:
         records.write_meta(db, "reserved", count)
 
 
-def uncommitted(folder: Path, states: Mapping[str, PointState]) -> list[journal.Line]:
+def uncommitted(folder: Path, states: Mapping[str, PointState]) -> list[journal.JournalLine]:
     """The journal's measurements that came after the stored `states`."""
     return [
         line

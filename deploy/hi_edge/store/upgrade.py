@@ -39,7 +39,7 @@ class _Normal(Record):
     bands_db: Array
 
 
-class _Lesson(Record):
+class _Learning(Record):
     features: Array
     bands_db: Array
     levels_db: Array
@@ -57,7 +57,7 @@ class _Regime(Record):
     setup: Setup
     operating_state: str | None
     rpm: float | None
-    lesson: _Lesson | None
+    lesson: _Learning | None
     normal: _Normal | None
 
     @property

@@ -8,19 +8,19 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Self
 
+from hi_edge.config.outputs import enabled
 from hi_edge.config.settings import Config
 from hi_edge.judging.monitor import Outcome
 from hi_edge.judging.point import PointState
 from hi_edge.messages import TOPIC_ROOT, Status
 from hi_edge.outputs.queue import Entry
-from hi_edge.outputs.table import enabled
 from hi_edge.store import journal, records, recovery
-from hi_edge.store.batch import Batch, View, Views
+from hi_edge.store.batch import Batch, PlotTable, PlotTables
 from hi_edge.store.database import Database
+from hi_edge.store.disk_space import DiskSpace
 from hi_edge.store.folder import DamagedError, StoreError, hold, node_name
 from hi_edge.store.outbox import StoredQueue, keep_queues
 from hi_edge.store.repair import Repairs
-from hi_edge.store.room import Room
 
 Note = Callable[[Connection], None]
 """Writes something that must be committed together with the outcomes, or not at all."""
@@ -43,16 +43,21 @@ class Store:
     """
 
     def __init__(
-        self, folder: Path, config: Config, *, views: Sequence[View] = (), durable: bool = True
+        self,
+        folder: Path,
+        config: Config,
+        *,
+        plot_tables: Sequence[PlotTable] = (),
+        durable: bool = True,
     ) -> None:
         self.folder, self._durable = folder, durable
         self._node = node_name(config)
-        self._views = Views(views)
-        self._batch = Batch(self._views)
+        self._plot_tables = PlotTables(plot_tables)
+        self._batch = Batch(self._plot_tables)
         self.points = [point.name for point in config.point]
-        self.room = Room(folder, config.storage.max_mb * 1e6, self.points)
+        self.space = DiskSpace(folder, config.storage.max_mb * 1e6, self.points)
         due = int(config.storage.commit_every / config.capture.period_s)
-        most = min(due, self.room.batch // len(self.points))
+        most = min(due, self.space.batch // len(self.points))
         self._most_ahead = most if durable and most > 1 else 0
         self._status: Status | None = None
         self._ahead = 0  # the measurements that are reserved beyond the last commit
@@ -111,7 +116,7 @@ class Store:
         """A mere `heartbeat` waits in the journal, as a reading does."""
         with self._database.lock:
             if heartbeat and self._ahead:
-                journal.append(self.folder, journal.Line(status=status))
+                journal.append(self.folder, journal.JournalLine(status=status))
             else:
                 with self.transaction() as db:
                     records.write_latest(db, "", status.leaf, status.model_dump_json())
@@ -160,7 +165,7 @@ class Store:
         readings = [each.reading for each in outcomes if each.reading]
         unsent = {name: q.unsent_span for name, q in self.queues.items() if "hi" in q.leaves}
         try:
-            journal.append(self.folder, journal.Line(readings=readings, unsent=unsent))
+            journal.append(self.folder, journal.JournalLine(readings=readings, unsent=unsent))
         except StoreError:
             return False  # a commit makes room, or says what is wrong
         self._batch.add(outcomes)
@@ -189,7 +194,7 @@ class Store:
             write()
         except StoreError:
             with self.reading() as db:
-                self.room.release()
+                self.space.release()
                 # The log then starts again in the space that it already has.
                 db.execute("PRAGMA wal_checkpoint(RESTART)")
             write()
@@ -197,7 +202,7 @@ class Store:
     def _write(self, outcomes: Sequence[Outcome] = (), note: Note | None = None) -> None:
         if self._durable:
             self._make_room()
-        batch = Batch(self._views, outcomes)
+        batch = Batch(self._plot_tables, outcomes)
         states = self._batch.states | batch.states
         ahead = min(self._most_ahead, max(1, _GROWTH * self._ahead))
         with self.transaction(synced=True) as db:
@@ -213,8 +218,8 @@ class Store:
                 note(db)
             recovery.reserve_numbers(db, ahead)
             if self._durable:
-                self.room.shrink(db)
-        self._batch, self._ahead = Batch(self._views), ahead
+                self.space.shrink(db)
+        self._batch, self._ahead = Batch(self._plot_tables), ahead
         self.states |= states
         self._written |= states
         self._settle()
@@ -227,8 +232,8 @@ class Store:
     def _make_room(self) -> None:
         for _ in range(_PRUNES_A_COMMIT):
             with self.reading() as db:
-                if not self.room.exceeded(db):
+                if not self.space.exceeded(db):
                     return
             with self.transaction() as db:
-                if not self.room.prune(db):
+                if not self.space.prune(db):
                     return

@@ -6,9 +6,9 @@ from typing import Any
 from hi_edge.commands import Cause, Command
 from hi_edge.judging.closings import MEASURING_KINDS
 from hi_edge.judging.dismissals import can_dismiss
+from hi_edge.judging.effects import called, closes_and_leaves, effect
 from hi_edge.judging.greasings import incurable
 from hi_edge.judging.point import PointState
-from hi_edge.judging.promises import called, closes_and_leaves, effect
 from hi_edge.messages import FAULT_KINDS, utc
 from hi_inference.verdicts import HEALTHY
 

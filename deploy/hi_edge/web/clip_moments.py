@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from hi_daq.files import open_file
 from hi_daq.source import Block
-from hi_edge.clips.shelf import Clip, Part, Shelf, Trigger
+from hi_edge.clips.folder import Clip, ClipEvent, ClipFolder, Part
 from hi_edge.config.plant import Machine
 from hi_edge.web.envelopes import NO_SPEED, Envelope, envelope_of
 from hi_edge.web.moments import Moment
@@ -31,7 +31,7 @@ _MOST_TURNS = 128
 
 
 def moment_of(
-    shelf: Shelf,
+    clip_folder: ClipFolder,
     clip: Clip,
     normal: OperatingState | None,
     machine: Machine,
@@ -48,13 +48,13 @@ def moment_of(
     ends = np.cumsum([part.frames for part in clip.parts])
     index = min(int(np.searchsorted(ends, round(at_s * clip.rate_hz), "right")), len(ends) - 1)
     part, end = clip.parts[index], int(ends[index])
-    envelope = _envelope(_Run(shelf, clip, index, machine, orders), damage)
-    block = _read(shelf, clip, max(0, end - max(part.frames, MIN_FRAMES)), end)
+    envelope = _envelope(_Run(clip_folder, clip, index, machine, orders), damage)
+    block = _read(clip_folder, clip, max(0, end - max(part.frames, MIN_FRAMES)), end)
     unit, normal = block.units[0] if block.units else None, clip.normal or normal
     return Moment(part.time, block.samples[0], clip.rate_hz, normal, envelope, unit, part.rpm)
 
 
-def _damage(clip: Clip, evidence: Evidence) -> Iterator[tuple[Trigger, Diagnosis | None]]:
+def _damage(clip: Clip, evidence: Evidence) -> Iterator[tuple[ClipEvent, Diagnosis | None]]:
     """The events that rest on a diagnosis, a damaged part's before a wrong speed's."""
     for kind in ("defect", "speed_fault"):
         for trigger in (each for each in clip.triggers if each.kind == kind):
@@ -69,9 +69,14 @@ class _Run:
     """The parts that lead up to one of a clip's, with no break and with a speed."""
 
     def __init__(
-        self, shelf: Shelf, clip: Clip, last: int, machine: Machine, orders: Orders | None
+        self,
+        clip_folder: ClipFolder,
+        clip: Clip,
+        last: int,
+        machine: Machine,
+        orders: Orders | None,
     ) -> None:
-        self._shelf, self._clip, self._orders = shelf, clip, orders
+        self._clip_folder, self._clip, self._orders = clip_folder, clip, orders
         self._latest_first: list[tuple[int, int, Rotation]] = []
         parts = clip.parts[: last + 1]
         end, breaks = sum(part.frames for part in parts), dict(clip.breaks)
@@ -97,7 +102,7 @@ class _Run:
             parts, gathering = self._latest_first[:count], Gathering()
             top_hz = max(rotation.top_hz(self._orders) for *_, rotation in parts)
             for start, end, rotation in reversed(parts):
-                block = _read(self._shelf, self._clip, start, end)
+                block = _read(self._clip_folder, self._clip, start, end)
                 signal = Signal(block.samples[0], self._clip.rate_hz)
                 gathering.add(envelopes_of(signal, top_hz), rotation, follows=True)
             spectra, speed = gathering.spectra(self._orders)
@@ -110,7 +115,7 @@ def _rotation(part: Part, machine: Machine) -> Rotation | None:
     return Rotation(part.rpm) if LEAST_RPM <= part.rpm <= MAX_RPM else None
 
 
-def _envelope(run: _Run, damage: tuple[Trigger, Diagnosis | None] | None) -> Envelope:
+def _envelope(run: _Run, damage: tuple[ClipEvent, Diagnosis | None] | None) -> Envelope:
     """The monitor heard more turns than a clip may hold, and a tachometer, so its word stands."""
     short = f"The clip holds only {run.turns:.2g} unbroken turns of the shaft"
     if damage is None:
@@ -130,7 +135,7 @@ def _envelope(run: _Run, damage: tuple[Trigger, Diagnosis | None] | None) -> Env
     return Envelope(f"{trigger.summary} {why}, so these are the event's own lines.", told)
 
 
-def _agree(envelope: Envelope, trigger: Trigger, told: Diagnosis | None) -> bool:
+def _agree(envelope: Envelope, trigger: ClipEvent, told: Diagnosis | None) -> bool:
     found = _finding(envelope.diagnosis)
     if told:
         return found == _finding(told)
@@ -146,6 +151,8 @@ def _finding(diagnosis: Diagnosis | None) -> str:
     return ""
 
 
-def _read(shelf: Shelf, clip: Clip, start: int, end: int) -> Block:
-    source = open_file(shelf.path(clip), start_s=start / clip.rate_hz, end_s=end / clip.rate_hz)
+def _read(clip_folder: ClipFolder, clip: Clip, start: int, end: int) -> Block:
+    source = open_file(
+        clip_folder.path(clip), start_s=start / clip.rate_hz, end_s=end / clip.rate_hz
+    )
     return next(source.blocks(source.frames))

@@ -7,15 +7,15 @@ from typing import Any
 from flask import Blueprint, Response, abort
 from pydantic_core import to_json
 
+from hi_edge.capture.thread import Capture
+from hi_edge.daemon.loop import Daemon
 from hi_edge.judging.detectors.initial_fault import INSTEAD_OF_GREASE, greased_in_vain
 from hi_edge.judging.greasings import incurable
 from hi_edge.judging.monitor import Outcome
 from hi_edge.judging.point import PointState
-from hi_edge.live.capture import Capture
-from hi_edge.live.daemon import Daemon
-from hi_edge.live.grease_meter import TRACE_S, GreaseMeter, Hindrance, Look
 from hi_edge.messages import Event
 from hi_edge.web.choices import terms
+from hi_edge.web.grease_meter import TRACE_S, GreaseMeter, Hindrance, MeterReading
 from hi_inference.greasing import NEAR_DB, Step
 
 _WORDS: dict[Step | Hindrance, tuple[str, str, str]] = {
@@ -38,7 +38,9 @@ _PAUSED = "This device gives no signal between bursts. To grease by it, run with
 def grease_routes(daemon: Daemon) -> Blueprint:
     """The routes for a daemon that is about to run. A finished greasing is sent as any action."""
     meters = {
-        point.name: GreaseMeter(point, row, daemon.monitor.states[point.name], daemon.capture.tap)
+        point.name: GreaseMeter(
+            point, row, daemon.monitor.states[point.name], daemon.capture.recent
+        )
         for row, point in enumerate(daemon.config.point)
     }
     routes = Blueprint("greasing", __name__)
@@ -79,7 +81,7 @@ def _ends_it(event: Event) -> bool:
     return event.kind == "action" and bool(said & {"grease", "relearn", "lubricated", "repaired"})
 
 
-def _view(look: Look, state: PointState, capture: Capture) -> dict[str, Any]:
+def _view(look: MeterReading, state: PointState, capture: Capture) -> dict[str, Any]:
     # Whoever gives a shot all the same is guided as ever.
     high = look.step == "go_on" and look.baseline_db is not None
     in_vain = high and not look.shots_s and greased_in_vain(state) is not None

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from time import monotonic
 
 from hi_edge.config.settings import Config
+from hi_edge.judging.concern import is_believable
 from hi_edge.judging.monitor import Outcome
 from hi_edge.judging.point import PointState
 from hi_edge.messages import Reading
-from hi_edge.status.concern import is_believable
 from hi_edge.status.explanation import Explanation, explained
 from hi_edge.web.moments import Moment, latest_moment
 

@@ -13,11 +13,11 @@ from pydantic_core import to_json
 from werkzeug.wrappers import Response
 
 from hi_edge.clips.file_names import download_name
+from hi_edge.clips.folder import Clip
 from hi_edge.clips.listening import tunings_hz
-from hi_edge.clips.shelf import Clip
 from hi_edge.commands import parse_command
 from hi_edge.config.settings import Config
-from hi_edge.live.control import send
+from hi_edge.control.client import send
 from hi_edge.web.access import Access
 from hi_edge.web.frame import add_frame, zipped
 from hi_edge.web.sounds import AUDIBLE, sound
@@ -64,7 +64,7 @@ def make_app(config: Config, state_dir: Path, views: Views, secret: str | None, 
         return point
 
     def kept(point: str, name: str) -> Clip:
-        clips = (clip for clip in views.shelf.clips(known(point)) if clip.name == name)
+        clips = (clip for clip in views.clip_folder.clips(known(point)) if clip.name == name)
         return next(clips, None) or abort(404, "There is no such clip. It may have been pruned.")
 
     @app.get("/api/overview")
@@ -73,7 +73,7 @@ def make_app(config: Config, state_dir: Path, views: Views, secret: str | None, 
 
     @app.get("/api/point/<point>")
     def point_page(point: str) -> Response:
-        return answers.answer(lambda: views.point(known(point), views.shelf.clips(point)))
+        return answers.answer(lambda: views.point(known(point), views.clip_folder.clips(point)))
 
     @app.get("/api/history/<point>")
     def history(point: str) -> Response:
@@ -99,7 +99,7 @@ def make_app(config: Config, state_dir: Path, views: Views, secret: str | None, 
 
     @app.get("/clip/<point>/<name>.wav")
     def raw_clip(point: str, name: str) -> Response:
-        path = views.shelf.path(kept(point, name)).absolute()
+        path = views.clip_folder.path(kept(point, name)).absolute()
         saved_as = download_name(point, name)
         return send_file(path, "audio/wav", as_attachment=True, download_name=saved_as)
 
@@ -108,7 +108,7 @@ def make_app(config: Config, state_dir: Path, views: Views, secret: str | None, 
         clip, tune_hz = kept(point, name), request.args.get("tune_hz", AUDIBLE, int)
         if tune_hz not in (AUDIBLE, *tunings_hz(clip.rate_hz)):
             abort(400, f"This clip cannot be tuned to {tune_hz} Hz.")
-        wav = answers.worker.submit(sound, views.shelf, clip, tune_hz).result()
+        wav = answers.worker.submit(sound, views.clip_folder, clip, tune_hz).result()
         return send_file(io.BytesIO(wav), "audio/wav")
 
     return app

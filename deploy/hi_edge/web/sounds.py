@@ -6,8 +6,8 @@ import numpy as np
 
 from hi_daq.files import open_file
 from hi_daq.source import Samples
+from hi_edge.clips.folder import Clip, ClipFolder
 from hi_edge.clips.listening import band_heard_hz, heard, playable, tunings_hz
-from hi_edge.clips.shelf import Clip, Shelf
 from hi_edge.judging.point import PointState
 from hi_inference.groups import fingerprint_edges_hz
 from hi_inference.operating_state import OperatingState
@@ -19,16 +19,16 @@ _MOST_FRAMES = 1 << 22
 _PIECE = 1 << 16
 
 
-def sound(shelf: Shelf, clip: Clip, tune_hz: int, most_s: float = 60) -> bytes:
+def sound(clip_folder: ClipFolder, clip: Clip, tune_hz: int, most_s: float = 60) -> bytes:
     """A WAV that browsers play: the whole clip, or `most_s` seconds around its first event."""
     most_s = min(most_s, _MOST_FRAMES / clip.rate_hz)
-    samples, rate_hz = _heard(shelf, clip, tune_hz, most_s)
-    healthy = (each for each in shelf.clips(clip.point) if each.healthy)
+    samples, rate_hz = _heard(clip_folder, clip, tune_hz, most_s)
+    healthy = (each for each in clip_folder.clips(clip.point) if each.healthy)
     healthy_rms = None
     if clip.healthy:
         healthy_rms = float(samples.std())
     elif reference := next((each for each in healthy if each.baseline == clip.baseline), None):
-        healthy_rms = float(_heard(shelf, reference, tune_hz, most_s)[0].std())
+        healthy_rms = float(_heard(clip_folder, reference, tune_hz, most_s)[0].std())
     elif normal := clip.normal:
         healthy_rms = _rms_of(normal, clip.rate_hz, tune_hz)
     return playable(samples, rate_hz, healthy_rms)
@@ -43,9 +43,11 @@ def _rms_of(normal: OperatingState, rate_hz: float, tune_hz: int) -> float:
     return math.sqrt(power)
 
 
-def _heard(shelf: Shelf, clip: Clip, tune_hz: int, most_s: float) -> tuple[Samples, int]:
+def _heard(clip_folder: ClipFolder, clip: Clip, tune_hz: int, most_s: float) -> tuple[Samples, int]:
     start_s = max(0, clip.triggers[0].at_s - most_s / 2) if clip.triggers else 0
-    blocks = open_file(shelf.path(clip), start_s=start_s, end_s=start_s + most_s).blocks(_PIECE)
+    blocks = open_file(clip_folder.path(clip), start_s=start_s, end_s=start_s + most_s).blocks(
+        _PIECE
+    )
     return heard((block.samples[0] for block in blocks), clip.rate_hz, tune_hz)
 
 

@@ -1,14 +1,13 @@
 """The views that the page asks for and the report holds, as values ready for JSON."""
 
-import sqlite3
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hi_edge.clips.folder import Clip, ClipFolder, baseline_key
 from hi_edge.clips.listening import tunings_hz
-from hi_edge.clips.shelf import Clip, Shelf, baseline_key
 from hi_edge.config.settings import Config
 from hi_edge.judging.greasings import wants_grease
 from hi_edge.judging.monitor import Outcome
@@ -19,16 +18,17 @@ from hi_edge.status.conclusion import conclusion
 from hi_edge.status.explanation import Explanation
 from hi_edge.status.point import is_stale
 from hi_edge.status.times import span
-from hi_edge.store.folder import connect
+from hi_edge.store import history
+from hi_edge.store.folder import Connection, connect
 from hi_edge.store.records import read_latest, read_payloads, read_states
-from hi_edge.web import history
+from hi_edge.store.speeds import had_speed
 from hi_edge.web.choices import choices
 from hi_edge.web.clip_moments import moment_of
 from hi_edge.web.moments import close_up
 from hi_edge.web.present import Present
 from hi_edge.web.sounds import AUDIBLE, best_tuning_hz
-from hi_edge.web.spectra import waterfall
-from hi_edge.web.speeds import had_speed, speed_note
+from hi_edge.web.speed_note import speed_note
+from hi_edge.web.waterfall import waterfall
 from hi_inference.overalls import carried_hz
 
 View = dict[str, Any]
@@ -54,7 +54,7 @@ class Views:
     """
 
     def __init__(self, config: Config, state_dir: Path, *, live: bool) -> None:
-        self.shelf = Shelf(state_dir)
+        self.clip_folder = ClipFolder(state_dir)
         self.points = {point.name: point for point in config.point}
         self._config, self._state_dir, self._live = config, state_dir, live
         self.doubts: dict[str, str] = {}
@@ -132,13 +132,13 @@ class Views:
                 episodes = (trigger.episode for trigger in clip.triggers)
                 evidence = {each: history.evidence(db, name, each, clip.time) for each in episodes}
             orders = point.defect_orders()
-            moment = moment_of(self.shelf, clip, normal, machine, orders, evidence)
+            moment = moment_of(self.clip_folder, clip, normal, machine, orders, evidence)
         return close_up(moment, machine)
 
-    def _store(self) -> closing[sqlite3.Connection]:
+    def _store(self) -> closing[Connection]:
         return closing(connect(self._state_dir))
 
-    def _header(self, db: sqlite3.Connection, ranked: list[Explanation]) -> View:
+    def _header(self, db: Connection, ranked: list[Explanation]) -> View:
         age_s, worst = self._present.age_s, ranked[0]
         status = read_latest(db, "status").get("", {})
         troubles = list(status.get("problems", ()))
@@ -155,7 +155,7 @@ class Views:
             "now": self._present.now,
         }
 
-    def _times(self, db: sqlite3.Connection, name: str) -> dict[str, float] | None:
+    def _times(self, db: Connection, name: str) -> dict[str, float] | None:
         present = self._present[name]
         first, life = history.began(db, name), history.began(db, name, present.state.life.number)
         if present.time is None or first is None or life is None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from hi_edge.config.plant import Point
-from hi_edge.judging.detector import Detector, Facts, Finding, Verdict
+from hi_edge.judging.detector import Detection, Detector, Facts, Finding
 from hi_edge.judging.point import Episode, PointState
 from hi_inference.diagnosis import Diagnosis, spoken
 from hi_inference.models import Models
@@ -13,9 +13,9 @@ _UNKNOWN = "unknown"
 _FEW_STRIKES = 10  # in a measurement: too few for the health model to hear their rhythm
 
 
-def _detect(facts: Facts) -> Verdict | None:
+def _detect(facts: Facts) -> Detection | None:
     naming = facts.analysis.naming
-    if not (naming and naming.measurements and facts.assessment.sound):
+    if not (naming and naming.measurements and facts.assessment.usable):
         return None
     diagnosis, found = naming.diagnosis, None
     if diagnosis.likely_rpm and diagnosis.defect == "unclear":
@@ -30,7 +30,7 @@ def _detect(facts: Facts) -> Verdict | None:
         )
         found = Finding(_UNKNOWN, summary, diagnosis.model_dump(mode="json"))
     calm = diagnosis.defect == "none" and facts.well
-    return Verdict(found, calm, measurements=naming.measurements)
+    return Detection(found, calm, measurements=naming.measurements)
 
 
 def _is_unknown_part(diagnosis: Diagnosis, facts: Facts) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hi_edge.judging.detector import Detector, Facts, Finding, Verdict
+from hi_edge.judging.detector import Detection, Detector, Facts, Finding
 from hi_edge.judging.point import Episode, PointState
 from hi_edge.messages import utc
 
@@ -39,13 +39,13 @@ _SUMMARIES = {
 _FROM_THE_START = "Something strikes in the bearing already, while its baseline is being learned."
 
 
-def _detect(facts: Facts) -> Verdict | None:
+def _detect(facts: Facts) -> Detection | None:
     assessment, limit = facts.assessment, 1 - facts.rules.raise_below_hi
     wear, health, standing = assessment.wear, assessment.health, facts.state.wear
     if wear is None:
         return None
     if wear.worst <= limit or assessment.called_normal:
-        return Verdict(calm=facts.well)
+        return Detection(calm=facts.well)
     # A standing alarm changes its cause only on the smoothed sign, and only for the worse.
     impacts = max((health or wear).impacts, 0 if standing else wear.impacts)
     struck = impacts > limit or (standing and standing.cause == "impacts")
@@ -54,7 +54,7 @@ def _detect(facts: Facts) -> Verdict | None:
     greased = None if struck else greased_in_vain(facts.state)
     if greased is not None:
         summary, evidence = " ".join(_NOT_CURED), {"greased": utc(greased).isoformat()}
-    return Verdict(
+    return Detection(
         Finding(
             "",
             summary,

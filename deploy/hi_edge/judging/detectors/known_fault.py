@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from hi_edge.config.plant import Point
-from hi_edge.judging.detector import Detector, Facts, Verdict
+from hi_edge.judging.detector import Detection, Detector, Facts
 from hi_edge.judging.detectors.novel_fault import class_verdict
 from hi_edge.judging.point import Episode, PointState
 from hi_inference.models import Models
 from hi_inference.verdicts import HEALTHY
 
 
-def _detect(facts: Facts) -> Verdict | None:
+def _detect(facts: Facts) -> Detection | None:
     name = None if facts.assessment.fault == HEALTHY else facts.assessment.fault
     return class_verdict(facts, name, f"The signal matches the known fault {name}.")
 
@@ -21,8 +21,10 @@ def _tell(episodes: Sequence[Episode]) -> tuple[str, str]:
 
 
 def _withdrawn(episode: Episode, state: PointState, point: Point, models: Models) -> bool:
-    shelves = (state.groups, *state.shelved_groups.values())
-    taught = any(group.name == episode.subject for shelf in shelves for group in shelf.groups)
+    all_groups = (state.groups, *state.shelved_groups.values())
+    taught = any(
+        group.name == episode.subject for clip_folder in all_groups for group in clip_folder.groups
+    )
     return not (taught or models.faults)
 
 

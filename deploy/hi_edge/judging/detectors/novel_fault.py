@@ -3,28 +3,28 @@
 from collections.abc import Sequence
 
 from hi_edge.config.plant import Point
-from hi_edge.judging.detector import Detector, Facts, Finding, Verdict
+from hi_edge.judging.detector import Detection, Detector, Facts, Finding
 from hi_edge.judging.point import Episode, PointState
 from hi_inference.models import Models
 from hi_inference.verdicts import HEALTHY
 
 
-def class_verdict(facts: Facts, subject: object, summary: str) -> Verdict | None:
+def class_verdict(facts: Facts, subject: object, summary: str) -> Detection | None:
     """With a `subject` of None the kind is absent. Only a healthy class, or health, is calm."""
     assessment, verdict, faults = facts.assessment, facts.analysis.verdict, facts.models.faults
-    if not assessment.sound:
+    if not assessment.usable:
         return None
     if subject is None:
         well = assessment.health is not None and facts.unworn and not verdict
-        return Verdict(calm=assessment.fault == HEALTHY or well)
+        return Detection(calm=assessment.fault == HEALTHY or well)
     if verdict and faults:
         evidence = {"novelty": round(verdict.novelty, 3)}
-        return Verdict(Finding(str(subject), summary, evidence, bundle=faults.bundle.id))
+        return Detection(Finding(str(subject), summary, evidence, bundle=faults.bundle.id))
     bundle, doubt = facts.models.health.bundle.id, facts.doubt * assessment.novel
-    return Verdict(Finding(str(subject), summary, bundle=bundle, doubt=doubt))
+    return Detection(Finding(str(subject), summary, bundle=bundle, doubt=doubt))
 
 
-def _detect(facts: Facts) -> Verdict | None:
+def _detect(facts: Facts) -> Detection | None:
     group = facts.assessment.group
     number = group.number if group and facts.assessment.novel else None
     summary = f"A lasting pattern matches no known fault (group {number})."

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from hi_edge.config.plant import Point
-from hi_edge.judging.detector import Detector, Facts, Finding, Verdict
+from hi_edge.judging.detector import Detection, Detector, Facts, Finding
 from hi_edge.judging.point import Episode, PointState
 from hi_inference.condition import ADVICE
 from hi_inference.models import Models
@@ -18,10 +18,10 @@ _SUMMARIES: dict[str, str] = {
 _OVER_AT_A_STOP = ("no_card", "speed_in_doubt", "too_quiet")
 
 
-def _detect(facts: Facts) -> Verdict:
+def _detect(facts: Facts) -> Detection:
     if cause := facts.assessment.cause:
-        return Verdict(Finding(cause, _SUMMARIES[cause]))
-    return Verdict(calm=True, only=None if facts.assessment.sound else _OVER_AT_A_STOP)
+        return Detection(Finding(cause, _SUMMARIES[cause]))
+    return Detection(calm=True, only=None if facts.assessment.usable else _OVER_AT_A_STOP)
 
 
 def _tell(episodes: Sequence[Episode]) -> tuple[str, str]:

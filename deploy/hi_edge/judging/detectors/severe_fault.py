@@ -2,23 +2,23 @@
 
 from collections.abc import Sequence
 
-from hi_edge.judging.detector import Detector, Facts, Finding, Verdict
+from hi_edge.judging.detector import Detection, Detector, Facts, Finding
 from hi_edge.judging.point import Episode
 
 
-def _detect(facts: Facts) -> Verdict | None:
+def _detect(facts: Facts) -> Detection | None:
     assessment, rules = facts.assessment, facts.rules
     if not (assessment.wear and assessment.health):
         return None
     severity_db = assessment.wear.severity_db
     if not facts.worn or assessment.called_normal:
-        return Verdict(calm=facts.unworn)
+        return Detection(calm=facts.unworn)
     if severity_db < rules.danger_db:
-        return Verdict(calm=severity_db < rules.danger_db - rules.hysteresis_db)
+        return Detection(calm=severity_db < rules.danger_db - rules.hysteresis_db)
     summary = f"The signal is over {rules.danger_db:g} dB above its baseline. Inspect it now."
     if facts.state.wear and facts.state.wear.cause == "friction":
         summary += " If it was learned at a standstill, or with another gain or unit, relearn."
-    return Verdict(Finding("", summary, bundle=facts.models.health.bundle.id, doubt=facts.doubt))
+    return Detection(Finding("", summary, bundle=facts.models.health.bundle.id, doubt=facts.doubt))
 
 
 def _tell(episodes: Sequence[Episode]) -> tuple[str, str]:

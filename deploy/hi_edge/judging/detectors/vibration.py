@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hi_edge.judging.detector import Detector, Facts, Finding, Verdict
+from hi_edge.judging.detector import Detection, Detector, Facts, Finding
 from hi_edge.judging.point import Episode
 from hi_edge.judging.shaking import has_risen
 from hi_inference.machine_faults import Reasoning, likely_cause
@@ -24,9 +24,9 @@ _SIGNS = {
 }
 
 
-def _detect(facts: Facts) -> Verdict | None:
+def _detect(facts: Facts) -> Detection | None:
     shaking, assessment = facts.shaking, facts.assessment
-    if not assessment.sound:
+    if not assessment.usable:
         return None
     mm_s, (_, warning_mm_s, danger_mm_s) = shaking.mm_s or 0, shaking.limits
     if shaking.usual_mm_s is not None:
@@ -34,16 +34,16 @@ def _detect(facts: Facts) -> Verdict | None:
         risen_mm_s = max(least_mm_s, facts.rules.velocity_rise * shaking.usual_mm_s)
         warning_mm_s = min(warning_mm_s, risen_mm_s)
     if mm_s >= danger_mm_s:
-        return Verdict(_finding(DANGER, facts), only=(DANGER,))
+        return Detection(_finding(DANGER, facts), only=(DANGER,))
     if mm_s >= warning_mm_s:
-        return Verdict(_finding(WARNING, facts), calm=mm_s < _CALM * danger_mm_s)
+        return Detection(_finding(WARNING, facts), calm=mm_s < _CALM * danger_mm_s)
     sign, over = assessment.machine, list(_SIGNS) if assessment.normal and facts.well else []
     if sign == "tones" and has_risen(facts.state, shaking):
         sign = None  # the velocity has them, and judges them
     if shaking.mm_s is not None:
         over += [DANGER, WARNING] if mm_s < _CALM * warning_mm_s else [DANGER]
     found = Finding(sign, _SIGNS[sign], cause="unknown", passing=sign == "tones") if sign else None
-    return Verdict(found, calm=True, only=tuple(over))
+    return Detection(found, calm=True, only=tuple(over))
 
 
 def _finding(subject: str, facts: Facts) -> Finding:

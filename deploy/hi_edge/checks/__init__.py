@@ -1,0 +1,1 @@
+"""`hi-edge check`: trying out everything that the daemon depends on."""

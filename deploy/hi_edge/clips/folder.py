@@ -1,0 +1,202 @@
+"""The clips on disk: `clips/POINT/NAME.wav`, with what it shows in `NAME.json`."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import accumulate, chain, groupby, pairwise
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from hi_daq.files import open_file
+from hi_daq.formats import Break
+from hi_daq.source import Block
+from hi_daq.wav import write_wav
+from hi_edge.clips.file_names import file_name
+from hi_edge.messages import Kind, utc
+from hi_inference.operating_state import OperatingState
+from hi_inference.record import Record
+
+_STEADY = 1.1  # the fastest speed of a stretch over its slowest
+_JOIN_S = 0.02  # a card's clock wavers by less, and bursts lie further apart
+
+
+class Part(Record):
+    """The stretch of a clip that came from one measurement, and that measurement's verdict.
+
+    Attributes:
+        follows: False if a break is known to come before it, whatever the times say.
+    """
+
+    measurement: int
+    time: float
+    frames: int
+    group: int | None = None
+    rpm: float | None = None
+    follows: bool = True
+
+
+class ClipEvent(Record):
+    """An event that was raised `at_s` seconds into a clip."""
+
+    kind: Kind
+    episode: str
+    summary: str
+    at_s: float
+
+
+class Clip(Record):
+    """One WAV file. Its parts follow one another, with the time between bursts left out.
+
+    Attributes:
+        time: When its first event was raised, or its baseline learned.
+        baseline: Tells which healthy clip it is to be compared with.
+        baseline_state: That baseline in its stored form, since a point forgets those of past lives.
+        triggers: Empty for a healthy clip.
+    """
+
+    point: str
+    name: str
+    time: float
+    life: int
+    rate_hz: float
+    baseline: str | None = None
+    baseline_state: dict[str, Any] | None = None
+    triggers: tuple[ClipEvent, ...] = ()
+    parts: tuple[Part, ...] = ()
+
+    @property
+    def healthy(self) -> bool:
+        return not self.triggers
+
+    @property
+    def duration_s(self) -> float:
+        return sum(part.frames for part in self.parts) / self.rate_hz
+
+    @property
+    def groups(self) -> set[int]:
+        return {part.group for part in self.parts if part.group is not None}
+
+    @property
+    def breaks(self) -> list[Break]:
+        breaks, ends = [], accumulate(part.frames for part in self.parts)
+        for frame, (before, part) in zip(ends, pairwise(self.parts), strict=False):
+            pause_s = part.time - before.time - before.frames / self.rate_hz
+            if not part.follows or abs(pause_s) > _JOIN_S:
+                breaks.append((frame, max(0.0, round(pause_s, 6))))
+        return breaks
+
+    @property
+    def normal(self) -> OperatingState | None:
+        """The healthy signal that it was judged by."""
+        return OperatingState.model_validate(self.baseline_state) if self.baseline_state else None
+
+    def judged_by(self, normal: OperatingState | None) -> "Clip":
+        stored = normal and normal.model_dump(mode="json", exclude={"features", "deviations"})
+        return self.model_copy(update={"baseline": baseline_key(normal), "baseline_state": stored})
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Seconds of a clip that show one thing only. They have an `rpm` if it was steady."""
+
+    clip: Clip
+    path: Path
+    start_s: float
+    end_s: float
+    rpm: float | None
+
+
+def baseline_key(normal: OperatingState | None) -> str | None:
+    """Names a baseline across restarts."""
+    return f"{normal.level_db:.6f}" if normal else None
+
+
+def stamp(time: float) -> str:
+    """A time as the start of a file name."""
+    return f"{utc(time):%Y%m%dT%H%M%SZ}"
+
+
+def _steady_rpm(parts: list[Part]) -> float | None:
+    rpms = sorted(part.rpm for part in parts if part.rpm)
+    return rpms[len(rpms) // 2] if rpms and rpms[-1] <= _STEADY * rpms[0] else None
+
+
+class ClipFolder:
+    """The clips of one state folder. Any process may read them while the daemon writes."""
+
+    def __init__(self, state_dir: Path) -> None:
+        self.folder = state_dir / "clips"
+
+    def folder_of(self, point: str) -> Path:
+        return self.folder / file_name(point)
+
+    def points(self) -> list[str]:
+        """The names of the folders, which stand for their points' in every method."""
+        return sorted(path.name for path in self.folder.glob("*") if path.is_dir())
+
+    def clips(self, point: str) -> list[Clip]:
+        """A point's clips, oldest first."""
+        clips = (self.clip(point, path.stem) for path in self.folder_of(point).glob("*.json"))
+        return sorted(filter(None, clips), key=lambda clip: (clip.time, clip.name))
+
+    def clip(self, point: str, name: str) -> Clip | None:
+        """None if it has been pruned, or was cut short by a loss of power."""
+        try:
+            clip = Clip.model_validate_json((self.folder_of(point) / f"{name}.json").read_bytes())
+        except (OSError, ValidationError):
+            return None
+        return clip.model_copy(update={"point": point})  # it may have been renamed since
+
+    def rename(self, old: str, new: str) -> None:
+        """Give a point's clips and lives, if it has any, to its new name."""
+        with suppress(OSError):
+            self.folder_of(old).rename(self.folder_of(new))
+
+    def path(self, clip: Clip) -> Path:
+        return self.folder_of(clip.point) / f"{clip.name}.wav"
+
+    def stretches(self, point: str, group: int | None) -> Iterator[Excerpt]:
+        """The stretches that show only that group or, for None, the healthy ones."""
+        for clip in self.clips(point):
+            if clip.healthy != (group is None):
+                continue
+            start = 0
+            for shown, run in groupby(clip.parts, lambda part: part.group):
+                parts = list(run)
+                end = start + sum(part.frames for part in parts)
+                if shown == group:
+                    seconds = start / clip.rate_hz, end / clip.rate_hz
+                    yield Excerpt(clip, self.path(clip), *seconds, _steady_rpm(parts))
+                start = end
+
+    def lives(self, point: str) -> dict[int, Path]:
+        """By life number, a folder of measurements that `replay` and `hi-train hi` read."""
+        folders = self.folder_of(point).glob("life-[0-9]*")
+        return dict(sorted((int(path.name.removeprefix("life-")), path) for path in folders))
+
+    def extend(self, clip: Clip, start: int, parts: list[Part], blocks: list[Block]) -> None:
+        """Write a clip from frame `start` on, unless what comes before that was lost."""
+        path, old = self.path(clip), self.clip(clip.point, clip.name)
+        held = old.parts if old else ()
+        if sum(part.frames for part in held) != start:
+            return
+        path.parent.mkdir(parents=True, exist_ok=True)
+        before = open_file(path, end_s=old.duration_s).blocks() if old else iter(())
+        whole = clip.model_copy(update={"parts": (*held, *parts)})
+        write_wav(path, chain(before, blocks), whole.breaks)
+        self._describe(whole)
+
+    def attach_baselines(self, point: str, normals: Iterable[OperatingState]) -> None:
+        """Give clips that only name their baseline a copy of it, while the point still has it."""
+        known = {baseline_key(normal): normal for normal in normals}
+        for clip in self.clips(point):
+            if clip.baseline in known and not clip.baseline_state:
+                self._describe(clip.judged_by(known[clip.baseline]))
+
+    def _describe(self, clip: Clip) -> None:
+        path = self.path(clip)
+        partial = path.with_name(f".{clip.name}.part")
+        partial.write_text(clip.model_dump_json(), "utf-8")
+        partial.replace(path.with_suffix(".json"))

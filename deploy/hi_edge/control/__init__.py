@@ -1,0 +1,1 @@
+"""Commands and bundle changes: asking for them from any process, and carrying them out."""

@@ -1,0 +1,1 @@
+"""The daemon: its start, its loop, and what it says of itself."""

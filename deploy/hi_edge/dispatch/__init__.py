@@ -1,0 +1,1 @@
+"""Loading the outputs that are on, and handing them the outcomes."""

@@ -1,0 +1,1 @@
+"""Files for other programs: trends, training data and the contract's schemas."""

@@ -1,0 +1,1 @@
+"""`hi-edge watch`: every node and point on a broker."""

@@ -1,0 +1,1 @@
+"""A daemon's state, shown at the terminal."""
