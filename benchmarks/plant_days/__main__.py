@@ -30,7 +30,7 @@ def main() -> None:
         listed = (faint_days if options.faint else days)(options.data)
         load_models(options.model)
     except FileNotFoundError as error:
-        parser.error(f"{error.filename} is missing. docs/figures.md says what the data must hold.")
+        parser.error(f"{error.filename} is missing. See benchmarks/quality/public_data.py.")
     except InferenceError as error:
         parser.error(str(error))
     side = [day for day in listed if day.set_aside == options.set_aside]
