@@ -83,9 +83,11 @@ def fill_year(state: Path) -> None:
             )
 
         sums = "600, 600 * (1 - x), 0.9, 1, 600, 6000 * x, 0, 1, 600, 600 * (x - 40), -41, -39"
+        sums += ", 600, 600 + 6000 * x, 1, 2, 600, 600 * (x - 50), -51, -49, 'dB', 1, 3, 3"
         insert("rollups", YEAR_S // ROLLUP_S, ROLLUP_S, f"point, time, 1, 'running', x, {sums}")
         insert("speeds", YEAR_S // ROLLUP_S, ROLLUP_S, "point, time, 600, 600 * 1800, 1790, 1810")
         figures = "1 - x, x, 10 * x, x - 40, NULL, 0, 'none', 1800"
+        figures += ", 'config', 1 + 10 * x, 'A', 1, 3, 3, x - 50, 'dB'"
         insert("readings", DAY_S, 1, f"NULL, point, time, n, 1, 'running', {figures}")
         event = {"id": "", "kind": "gap", "phase": "raised", "summary": "A gap.", "measurement": 0}
         payload = json.dumps(event | {"evidence": {}})
@@ -129,12 +131,10 @@ def year(work: Path) -> None:
             with browser.new_page() as page:
                 page.goto(url, wait_until="commit")
                 took_ms["the overview, with an empty cache"].append(page.evaluate(SHOWN, ".card"))
-                page.wait_for_timeout(2000)
-                page.wait_for_function("() => window.Plotly")
                 clicked = page.locator(f"#card-ch{number}").evaluate(
                     "(card) => (card.click(), performance.now())"
                 )
-                took_ms["a point's four plots, from the overview"].append(
+                took_ms["a point's plots, from the overview"].append(
                     page.evaluate(SHOWN, PLOTTED) - clicked
                 )
             with browser.new_page() as page:
@@ -142,7 +142,7 @@ def year(work: Path) -> None:
                 took_ms["a link to a point, with an empty cache: its verdict"].append(
                     page.evaluate(SHOWN, "#state h1")
                 )
-                took_ms["and its four plots"].append(page.evaluate(SHOWN, PLOTTED))
+                took_ms["and its plots"].append(page.evaluate(SHOWN, PLOTTED))
                 for _ in range(3):  # a browser keeps the compiled scripts from the second visit on
                     page.goto("about:blank")
                     page.goto(f"{url}#/ch{number + 10}", wait_until="commit")

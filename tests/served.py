@@ -113,10 +113,18 @@ def press(page, label, within="body"):
 
 
 def trace(page, plot, index):
-    """What a plot has drawn, by its place or, for a trend, by its field."""
-    page.wait_for_function(f"() => document.getElementById('{plot}').data")
-    pick = f"at({index})" if isinstance(index, int) else f"find((each) => each.meta === '{index}')"
-    return page.evaluate(f"document.getElementById('{plot}').data.{pick}")
+    """A mark of a plot, by its place or, for a trend, by its field."""
+    page.wait_for_selector(f"#{plot} .area", state="attached")
+    pick = f"at({index})" if isinstance(index, int) else f"find((each) => each.id === '{index}')"
+    return page.evaluate(f"{plot}.figure.rows.flatMap((row) => row.marks).{pick}")
+
+
+def tip(page, plot, mark, across=0.5, down=0.5):
+    """What a plot says when the pointer is that far across and down the box around a mark."""
+    page.locator(f"#{plot}").scroll_into_view_if_needed()
+    box = page.locator(f"#{plot} {mark}").first.bounding_box()
+    page.mouse.move(box["x"] + across * box["width"], box["y"] + down * box["height"])
+    return page.locator(f"#{plot} .tip")
 
 
 def plays(page):

@@ -101,8 +101,8 @@ def test_a_report_shows_a_known_tone_in_its_tiles_trend_spectrum_and_waveform(tm
                 expect(page.locator("#spectrum-note")).not_to_have_text(with_note)
             expect(page.locator("#velocity-note")).to_contain_text("at 30.0 Hz, order 1.00.")
             assert max(trace(page, "velocity", -1)["y"]) == pytest.approx(6, rel=0.02)
-            assert trace(page, "velocity", 0)["x"][:9:3] == pytest.approx([30, 60, 90], abs=0.1)
-            assert max(trace(page, "waveform", 0)["y"]) == pytest.approx(0.163, rel=0.05)
+            assert trace(page, "velocity", 0)["x"][:3] == pytest.approx([30, 60, 90], abs=0.1)
+            assert max(trace(page, "waveform", -1)["y"]) == pytest.approx(0.163, rel=0.05)
 
 
 class ServedInVolts(Served):
@@ -117,8 +117,8 @@ def test_the_page_shows_a_misalignment_and_no_velocity_without_a_unit(tmp_path):
         expect(page.locator("#tiles .danger")).to_contain_text("Zone D")
         expect(page.locator("#tiles")).to_contain_text("dBµV")
         expect(page.locator("#velocity-note")).to_contain_text("order 2.00.")
-        assert trace(page, "velocity", 0)["x"][:9:3] == pytest.approx([30, 60, 90], rel=0.005)
-        assert max(trace(page, "waveform", 0)["y"]) > 0.4
+        assert trace(page, "velocity", 0)["x"][:3] == pytest.approx([30, 60, 90], rel=0.005)
+        assert max(trace(page, "waveform", -1)["y"]) > 0.4
         assert trace(page, "trends", "velocity_mm_s")["y"][-1] == pytest.approx(9, rel=0.05)
         level_dbuv = trace(page, "trends", "ultrasound_db")["y"][-1]
 

@@ -23,7 +23,6 @@ class Dead:
 @pytest.fixture(scope="module")
 def phone():
     with tab(**PHONE) as page:
-        page.route("**/plotly.js", lambda route: route.abort())  # no test here looks at a plot
         yield page
 
 

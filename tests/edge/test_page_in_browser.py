@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from hi_daq.errors import CardLostError
 from hi_daq.simulator import Bearing
 from tests.rig import WORN
-from tests.served import PHONE, Served, plays, press, tab, trace
+from tests.served import PHONE, Served, plays, press, tab, tip, trace
 
 ULTRASONIC = Bearing("outer_race", 2, band_hz=(30_000, 42_000))
 NAME = "<img src=x onerror=alert(1)> & <a href='/'>Öl</a>"
@@ -61,13 +61,9 @@ def test_a_technician_walks_the_loop(tmp_path):
         site.feed(10, ULTRASONIC)
         expect(page.locator("#state .finding")).to_contain_text(f"Known fault: {NAME}.")
         expect(page.locator("#state")).to_contain_text("Not acknowledged")
-        page.locator("#trends .legendtext", has_text="Known fault").wait_for()
-        page.evaluate(
-            """() => { const plot = document.getElementById("trends");
-            const curveNumber = plot.data.findIndex((each) => each.name === "Known fault");
-            Plotly.Fx.hover(plot, [{ curveNumber, pointNumber: 0 }]); }"""
-        )
-        expect(page.locator("#trends .hovertext")).to_contain_text("<a href='/'>Öl</a>")
+        page.locator("#trends .legend", has_text="Known fault").wait_for()
+        told = tip(page, "trends", "[data-id=known_fault] .symbol")
+        expect(told).to_contain_text("<a href='/'>Öl</a>")
 
         # It is resolved, and a new life begins.
         press(page, "Resolve…")
@@ -90,7 +86,7 @@ def test_the_page_fits_zooms_works_by_keyboard_and_shows_silence(tmp_path, devic
         page.goto(site.url)
         page.locator("#card-ch1").focus()
         page.keyboard.press("Enter")
-        whole = len(trace(page, "trends", 1)["x"])
+        whole = len(trace(page, "trends", "hi")["x"])
         assert trace(page, "envelope", -1)["y"]
         assert page.evaluate("document.documentElement.scrollWidth <= screen.width")
 
@@ -99,7 +95,7 @@ def test_the_page_fits_zooms_works_by_keyboard_and_shows_silence(tmp_path, devic
         assert 0.4 * whole < len(answer.value.json()["time"]) < 0.6 * whole
         if not device:
             page.get_by_role("button", name="Life").click()
-            page.wait_for_function(f"() => trends.data[1].x.length === {whole}")
+            page.wait_for_function(f"() => trends.figure.rows[1].marks.at(-1).x.length === {whole}")
             box = page.locator("#trends").bounding_box()
             with page.expect_response("**/api/history/**") as answer:
                 page.mouse.move(box["x"] + 0.5 * box["width"], box["y"] + 0.2 * box["height"])

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from hi_daq.drive import Ramp
 from tests.broker import Mosquitto, Subscriber
 from tests.commands import BIN, run
-from tests.served import PHONE, tab, trace
+from tests.served import PHONE, tab, tip, trace
 
 DRIVE = ["--device", "sim:outer_race,ramp", "--tach", "4", "--bearing", "6205", "--rate", "25600"]
 
@@ -28,15 +28,12 @@ def test_a_ramping_drive_is_followed_diagnosed_and_plotted(tmp_path):
                 speed, spectrum = trace(page, "trends", "rpm"), trace(page, "envelope", -1)
                 expect(page.locator("#tiles")).to_contain_text("From the tachometer")
                 expect(page.locator("#trends")).to_contain_text("Speed, rpm")
-                expect(page.locator("#envelope .xtitle")).to_contain_text("Order")
+                expect(page.locator("#envelope .x-axis .title")).to_contain_text("Order")
                 expect(page.locator("#envelope .legend")).to_contain_text("Shaft 1×")
                 assert re.fullmatch(
                     r"Outer race 3\.5\d×: found", trace(page, "envelope", 0)["name"]
                 )
-                page.evaluate(
-                    "Plotly.Fx.hover(envelope, [{ curveNumber: 0, pointNumber: 1 }]), null"
-                )
-                expect(page.locator("#envelope .hovertext")).to_contain_text(" Hz")
+                expect(tip(page, "envelope", ".mark.warning", 0, 0.02)).to_contain_text(" Hz")
                 assert page.evaluate("document.documentElement.scrollWidth <= screen.width")
                 metrics = page.request.get(f"{url}metrics").text()
                 sound = page.request.get(f"{url}api/signal/ch2/latest").json()

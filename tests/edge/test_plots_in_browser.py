@@ -1,4 +1,4 @@
-"""The plots on paper, of short recordings, and on the day that clocks change."""
+"""The plots under the pointer, on paper, of short recordings, and on the day that clocks change."""
 
 from datetime import UTC, datetime
 
@@ -11,20 +11,21 @@ from tests.served import Served, tab, trace
 
 A4_PX = 703  # less its margins
 NINE_POINTS_PX = 12
-PLOTS = """() => [...document.querySelectorAll('.plot .main-svg:first-child')].map((svg) => ({
-    width: svg.width.baseVal.value, ink: svg.querySelector('.xtick text').style.fill}))"""
+PLOTS = """() => [...document.querySelectorAll('.plot .inner')].map((area) => ({
+    width: area.x.baseVal.value + area.width.baseVal.value,
+    ink: getComputedStyle(area.parentNode.querySelector('.tick')).fill}))"""
 SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll('body *')]
     .filter((each) => each.checkVisibility() && each.firstChild?.data?.trim())
     .map((each) => parseFloat(getComputedStyle(each).fontSize)))"""
 
 
 def ticks(page, plot="trends"):
-    return page.locator(f"#{plot} .xtick text").all_text_contents()
+    return page.locator(f"#{plot} .x-axis .tick").all_text_contents()
 
 
 def opened(page, url):
     page.goto(url)
-    page.wait_for_selector("#point:not(.loading) #waveform .main-svg")
+    page.wait_for_selector("#point:not(.loading) #waveform .inner")
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +79,7 @@ def test_a_short_recording_has_distinct_ticks_and_fills_its_waterfall(folder):
             assert labels == ticks(page, "waterfall")
             assert len(set(labels)) == len(labels) >= 5
             assert labels[0] == first
-            drawn = page.locator("#waterfall .hm image").bounding_box()
+            drawn = page.locator("#waterfall image").bounding_box()
             assert drawn["width"] > 0.9 * page.locator("#waterfall").bounding_box()["width"]
             assert None not in trace(page, "waterfall", 0)["z"][0]
 
@@ -93,14 +94,14 @@ def test_a_zoom_stays_put_while_clocks_change(tmp_path):
         assert labels[0].startswith("01:59:5")
         assert labels[-1].startswith("01:00:0")
         page.locator("#waterfall").scroll_into_view_if_needed()
-        box = page.locator("#waterfall .nsewdrag").bounding_box()
-        start, end = page.evaluate("waterfall.layout.xaxis.range")
+        box = page.locator("#waterfall .inner").bounding_box()
+        start, end = page.evaluate("waterfall.figure.x.range")
         with page.expect_request(lambda request: "history" in request.url):
             page.mouse.move(box["x"] + 0.5 * box["width"], box["y"] + 50)
             page.mouse.down()
             page.mouse.move(box["x"] + 0.9 * box["width"], box["y"] + 50, steps=4)
             page.mouse.up()
-        page.wait_for_function("(start) => trends.layout.xaxis.range[0] !== start", arg=start)
+        page.wait_for_function("(start) => trends.figure.x.range[0] !== start", arg=start)
         wanted = [start + share * (end - start) for share in (0.5, 0.9)]
-        assert page.evaluate("trends.layout.xaxis.range") == pytest.approx(wanted, abs=0.2, rel=0)
+        assert page.evaluate("trends.figure.x.range") == pytest.approx(wanted, abs=0.2, rel=0)
         assert all(label.startswith("01:00:0") for label in ticks(page))

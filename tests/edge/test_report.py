@@ -17,7 +17,7 @@ from hi_edge.offline.report_names import Folders
 from tests import commands
 from tests.reports import recording, report_of, tone, verdict, views_of
 from tests.rig import GOOD, RATE_HZ, WORN, Rig
-from tests.served import plays, tab, trace
+from tests.served import plays, tab, tip, trace
 
 BEARING = ["--rpm", 1800, "--bearing", 6205]
 QUICK = ["--measure", "0.5s", "--run-in", 0, "--learn", "10s"]
@@ -36,7 +36,7 @@ def test_a_report_shows_and_plays_the_fault_with_nothing_from_outside(tmp_path):
         page.goto(report.as_uri())
         assert trace(page, "envelope", 0)["name"].startswith("Outer race 3.5")
         assert set(trace(page, "trends", "rpm")["y"]) == {1800}
-        assert trace(page, "trends", 1)["customdata"][0] == "2023-11-14 22:13:20"
+        expect(tip(page, "trends", "[data-id=rpm]", 0)).to_contain_text("2023-11-14 22:13:20")
         expect(page.get_by_role("button", name="Acknowledge")).to_have_count(0)
         page.locator("#clips").get_by_role("button", name="Play").last.click()
         assert plays(page) > 3

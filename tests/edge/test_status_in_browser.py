@@ -56,14 +56,14 @@ def test_the_cards_are_green_only_for_health_and_a_new_bearing_starts_blank(tmp_
         expect(page.locator("#state .badge")).to_have_text("Healthy")
         page.locator("[data-range=all]").click()
         page.wait_for_function(
-            "() => trends.data.find((each) => each.meta === 'hi').y.some((y) => (y ?? 1) < 0.5) && "
-            "trends.layout.shapes.some((shape) => shape.label?.text === 'baseline')"
+            "() => trends.figure.rows[1].marks.at(-1).y.some((y) => (y ?? 1) < 0.5) && "
+            "trends.querySelector('[data-id=baseline] path')"
         )
-        shapes, hi = page.evaluate("trends.layout.shapes"), trace(page, "trends", "hi")
-        (line,) = (each for each in shapes if each.get("label", {}).get("text") == "baseline")
+        line, hi = trace(page, "trends", "baseline"), trace(page, "trends", "hi")
         worn = [x for x, y in zip(hi["x"], hi["y"], strict=True) if y is not None and y < 0.5]
-        assert line["xref"] == "x"
-        assert line["x0"] > max(worn)
+        assert line["from"] > max(worn)
+        drawn, area = (page.locator(f"#trends {each}") for each in ("[data-id=baseline]", ".inner"))
+        assert drawn.bounding_box()["width"] < 0.9 * area.bounding_box()["width"]
 
 
 def test_a_danger_that_hears_its_neighbour_comes_first_and_turns_the_headline_red(tmp_path):

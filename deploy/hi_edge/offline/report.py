@@ -135,7 +135,7 @@ class Report:
             self._annotate(point)
         verdict = verdict_on_all(overview["verdict"], points, self._courses, warnings, self._config)
         overview["verdict"] = verdict
-        policy, nonce = assets.content_policy("data: blob:")
+        policy, nonce = assets.content_policy("data:")
         return assets.render(
             "page.html",
             assets.inlined,

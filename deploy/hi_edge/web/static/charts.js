@@ -1,11 +1,14 @@
-// The plots over time. Plotly reads markup in its labels, so users' text goes through `plain` first.
+// The plots over time. Both take the `range` to show, and `onZoom` for when the reader asks for another.
 
-import { MARGIN, axis, colour, draw } from "drawing";
+import { draw } from "drawing";
+import { heatMap } from "heat_map";
+import { bands, limit, line, symbols, uprights } from "marks";
+import { around, extent, roundTicks } from "scales";
 import { timeAxis } from "time_axis";
-import { STATES, kindOf, unitOf, when } from "words";
+import { STATES, figure, kindOf, significant, unitOf, when } from "words";
 
 const SYMBOLS = {
-  initial_fault: "triangle-up",
+  initial_fault: "triangle",
   severe_fault: "x",
   novel_fault: "star",
   known_fault: "hexagon",
@@ -15,44 +18,29 @@ const SYMBOLS = {
   speed_fault: "hourglass",
   action: "square",
 };
+const FEW = 40; // readings, which each get a dot, or events, which each get a line
 
-const plain = (text) => text.replace(/[&<>%]/g, (mark) => `&#${mark.charCodeAt(0)};`);
-const wrapped = (text) => text.match(/.{1,44}(\s|$)|\S+/g).map(plain).join("<br>");
-
-/** The share of the plot's height that each row takes, with room for its title above it. */
-function domains(heights, ceiling, gap) {
-  const scale = (ceiling - gap * heights.length) / heights.reduce((a, b) => a + b);
-  let bottom = ceiling;
-  return heights.map((height) => {
-    const top = bottom - gap;
-    bottom = Math.max(0, top - height * scale);
-    return [bottom, top];
-  });
-}
+const fixed = (digits) => (value) => figure(value, digits);
 
 /** Each number that the point has, on one time axis, under a strip of the events. */
-export function drawTrends(element, history, point, range) {
+export function drawTrends(element, history, point, range, onZoom) {
   const known = (key) => point.reading?.[key] != null || history[key].some((y) => y != null);
   const [zoneB, zoneC, zoneD] = point.limits_mm_s;
-  // The key, title, format and height of each, and its limits: a value, a colour, a label
+  // The key, heading, format and height of each, and its limits: a value, a tone, a label
   // and the time from which it holds, if not always.
-  const rows = [
-    ["hi", "Health index (1 healthy, 0 faulty)", ".2f", 4, [point.raise_below_hi, "warning", "warning"]],
-    ["severity", "Severity: rise over the baseline, dB", ".1f", 4, [point.danger_db, "danger", "danger"]],
-    known("velocity_mm_s") && ["velocity_mm_s", "Velocity, mm/s RMS", ".2f", 5.5,
-      [zoneB, "quiet", "zone B"], [zoneC, "warning", "zone C"], [zoneD, "danger", "zone D"]],
+  const trends = [
+    ["hi", "Health index (1 healthy, 0 faulty)", fixed(2), 4, [point.raise_below_hi, "warning", "warning"]],
+    ["severity", "Severity: rise over the baseline, dB", fixed(1), 4, [point.danger_db, "danger", "danger"]],
+    known("velocity_mm_s") && ["velocity_mm_s", "Velocity, mm/s RMS", fixed(2), 5.5,
+      [zoneB, "plain", "zone B"], [zoneC, "warning", "zone C"], [zoneD, "danger", "zone D"]],
     known("ultrasound_db") &&
-      ["ultrasound_db", `Ultrasound, ${unitOf(point.reading?.ultrasound_unit ?? "dB")}`, ".1f", 3],
-    ["level_db", "Level, dB", ".1f", 3, [point.baseline_db, "quiet", "baseline", point.baseline_from]],
-    ["rsd", "RSD: scatter of the health index", ".3f", 2.5],
-    history.had_speed && ["rpm", "Speed, rpm", ".4~r", 3],
+      ["ultrasound_db", `Ultrasound, ${unitOf(point.reading?.ultrasound_unit ?? "dB")}`, fixed(1), 3],
+    ["level_db", "Level, dB", fixed(1), 3, [point.baseline_db, "plain", "baseline", point.baseline_from]],
+    ["rsd", "RSD: scatter of the health index", fixed(3), 2.5],
+    history.had_speed && ["rpm", "Speed, rpm", (rpm) => significant(rpm, 4), 3],
   ].filter(Boolean);
-  const height = 110 + 115 * rows.length;
-  element.style.height = `${height}px`;
-  const strip = 1 - 36 / height; // where that of the events begins
-  const places = domains(rows.map((row) => row[3]), strip, 34 / height);
   const runs = (at) => !["stopped", "sensor_fault"].includes(history.unjudged[at]);
-  const fastest = Math.max(...history.most_rpm) || 100;
+  const fastest = Math.max(0, ...history.most_rpm) || 100;
   // Each scale has a least extent, so that the scatter of a healthy bearing looks as small as it is.
   const usual = point.baseline_db ?? history.level_db.find((level) => level != null) ?? 0;
   const quiet = history.ultrasound_db.find((level, at) => level != null && runs(at)) ?? 0;
@@ -62,106 +50,60 @@ export function drawTrends(element, history, point, range) {
     ultrasound_db: [quiet - 2, quiet + 8],
   };
   const x = history.time;
-  const customdata = x.map(when);
-  const layout = {
-    xaxis: { ...timeAxis(range, element.clientWidth), anchor: `y${rows.length + 1}` },
-    yaxis: { domain: [strip, 1], visible: false, fixedrange: true, range: [-0.7, 2.7] },
-    margin: { ...MARGIN, t: 30 }, hovermode: "closest", annotations: [], shapes: [],
-  };
-  const traces = rows.flatMap(([key, title, format, , ...limits], index) => {
-    const [yref, domain] = [`y${index + 2}`, places[index]];
-    const running = history[key].filter((_, at) => runs(at));
+  const rows = trends.map(([key, heading, format, weight, ...limits]) => {
+    const y = history[key];
     const extremes = ["worst", "least", "most"].map((which) => history[`${which}_${key}`]).filter(Boolean);
-    const values = [least[key], running, ...extremes].flat().filter((y) => y != null);
-    const [low, high] = [Math.min(...values), Math.max(...values)];
-    layout[`yaxis${index + 2}`] = axis({
-      domain, fixedrange: true, nticks: 4, range: [low - (high - low) / 16, high + (high - low) / 16],
-    });
-    layout.annotations.push({
-      text: title, xref: "paper", yref: "paper", x: 0, y: domain[1], showarrow: false,
-      xanchor: "left", yanchor: "bottom", font: { color: colour("ink"), weight: 700 },
-      bgcolor: colour("paper"),
-    });
-    for (const [limit, tone, meaning, since] of limits) {
-      if (limit == null || since > range[1]) continue;
-      const tint = colour(tone);
-      layout.shapes.push({
-        type: "line", xref: "x", x0: Math.max(range[0], since ?? -Infinity), x1: range[1], yref, y0: limit, y1: limit,
-        line: { color: tint, width: 1, dash: "dash" },
-        label: { text: meaning, textposition: "start", yanchor: "bottom", font: { color: tint, size: 12 } },
-      });
-    }
-    // A reading between two gaps has no line to show it.
-    const size = history[key].map((y, at, all) =>
-      (y != null && (x.length < 40 || (all[at - 1] == null && all[at + 1] == null)) ? 5 : 0));
-    const line = { x, yaxis: yref, mode: "lines", showlegend: false };
-    return [
+    const values = [least[key], y.filter((_, at) => runs(at)), ...extremes].flat();
+    const marks = [
+      ...(key === "hi" ? [unjudged(history)] : []),
+      ...limits.filter(([level]) => level != null)
+        .map(([level, tone, label, from]) => limit({ id: label, y: level, tone, label, from })),
       // The extremes of each step lie faintly behind its mean.
-      ...extremes.map((y) => ({
-        ...line, y, opacity: 0.3, hoverinfo: "skip", line: { color: colour("accent"), width: 1 },
-      })),
-      { ...line, meta: key, y: history[key], mode: size.some(Boolean) ? "lines+markers" : "lines",
-        line: { color: colour("accent"), width: 1.7 }, marker: { size, opacity: 1, line: { width: 0 } },
-        customdata, hovertemplate: `%{y:${format}}<br>%{customdata}<extra></extra>` },
+      ...extremes.map((each) => line({ x, y: each, tone: "accent", opacity: 0.3 })),
+      line({
+        id: key, x, y, tone: "accent", width: 1.7, dotted: x.length < FEW,
+        tip: (at) => [format(y[at]), when(x[at])],
+      }),
     ];
+    return { heading, weight, marks, y: { range: around(values), grid: true, ticks: (all) => roundTicks(all, 4) } };
   });
-  traces.push(...unjudged(history, range, element.clientWidth));
-  for (const kind of new Set(history.events.map((event) => event.kind))) {
-    const events = history.events.filter((event) => event.kind === kind);
-    const tone = { severe_fault: "danger", sensor_fault: "sensor", speed_fault: "sensor" }[kind];
-    const fault = kind in SYMBOLS && kind !== "action";
-    const tint = colour(tone ?? (fault ? "warning" : "quiet"));
-    const lane = { initial_fault: 0, severe_fault: 0, defect: 1 }[kind] ?? 2;
-    const times = events.map((event) => event.time);
-    traces.push({
-      x: times, y: events.map(() => lane), mode: "markers", name: kindOf(kind), cliponaxis: false,
-      showlegend: true, marker: { symbol: SYMBOLS[kind] ?? "circle-open", size: 10, color: tint },
-      text: events.map((event) => wrapped(event.summary)),
-      customdata: times.map(when), hovertemplate: "%{text}<br>%{customdata}<extra></extra>",
-    });
-    if (fault && history.events.length < 40) {
-      layout.shapes.push(...times.map((time) => ({
-        type: "line", x0: time, x1: time, yref: "paper", y0: 0, y1: strip, layer: "below",
-        opacity: 0.5, line: { color: tint, width: 1, dash: "dot" },
-      })));
-    }
-  }
-  return draw(element, traces, layout);
+  const kinds = [...new Set(history.events.map((event) => event.kind))]
+    .map((kind) => eventsOf(kind, history.events.filter((event) => event.kind === kind)));
+  const strip = { bare: true, weight: 1.5, y: { range: [-0.7, 2.7] }, marks: kinds };
+  const across = kinds.filter(({ fault }) => fault && history.events.length < FEW)
+    .map(({ x: times, name, tone }) => uprights({ x: times, name, tone, dash: "dot", opacity: 0.5 }));
+  element.style.setProperty("--rows", rows.length);
+  draw(element, { subject: point.name, x: timeAxis(range), rows: [strip, ...rows], across, onZoom });
 }
 
-/** Grey bands that say why there is no health index, each with its word if that fits. */
-function unjudged({ time, unjudged: states }, [from, to], widthPx) {
-  const bands = [];
+function eventsOf(kind, events) {
+  const fault = kind in SYMBOLS && kind !== "action";
+  const tone = { severe_fault: "danger", sensor_fault: "sensor", speed_fault: "sensor" }[kind];
+  const lane = { initial_fault: 0, severe_fault: 0, defect: 1 }[kind] ?? 2;
+  return symbols({
+    id: kind, name: kindOf(kind), fault, x: events.map((event) => event.time), y: events.map(() => lane),
+    symbol: SYMBOLS[kind] ?? "ring", tone: tone ?? (fault ? "warning" : "plain"),
+    tip: (at) => [events[at].summary, when(events[at].time)],
+  });
+}
+
+/** Grey bands that say why there is no health index. */
+function unjudged({ time, unjudged: states }) {
+  const stretches = [];
   states.forEach((state, at) => {
     if (!(state in STATES)) return;
-    if (state !== states[at - 1]) bands.push({ state, start: Math.max(from, time[at]) });
-    bands.at(-1).end = Math.min(to, time[at + 1] ?? time[at]);
+    if (state !== states[at - 1]) stretches.push({ label: STATES[state], start: time[at] });
+    stretches.at(-1).end = time[at + 1] ?? time[at];
   });
-  const shown = bands.filter(({ start, end }) => end > start);
-  const fits = ({ start, end }) => ((end - start) / (to - from)) * widthPx > 80;
-  const common = { yaxis: "y2", showlegend: false };
-  return [{
-    ...common, mode: "none", fill: "toself", fillcolor: colour("shade"), hoverinfo: "skip",
-    x: shown.flatMap(({ start, end }) => [start, start, end, end, null]),
-    y: shown.flatMap(() => [0, 1, 1, 0, null]),
-  }, {
-    ...common, mode: "text", x: shown.map(({ start, end }) => (start + end) / 2),
-    y: shown.map(() => 0.2), text: shown.map((band) => (fits(band) ? STATES[band.state] : "")),
-    hovertext: shown.map((band) => STATES[band.state]), hoverinfo: "text",
-  }];
+  return bands({ stretches, tip: (at) => [stretches[at].label] });
 }
 
 /** Each band over time: how far it has risen, or its level while there is no baseline. */
-export function drawWaterfall(element, { time, edges_hz: edges, db, relative }, range, [zmin, zmax]) {
-  const title = relative ? "dB over the baseline" : "dB";
-  const times = time.slice(0, -1).map(when);
-  return draw(element, [{
-    type: "heatmap", x: time, y: edges.map((hz) => hz / 1000), z: db, customdata: db.map(() => times),
-    colorscale: colour("ramp").split(",").map((tint, at, all) => [at / (all.length - 1), tint.trim()]),
-    zmin, zmax, showscale: false, hoverongaps: false,
-    hovertemplate: `%{z:.1f} ${title} at %{y:.1f} kHz<br>%{customdata}<extra></extra>`,
-  }], {
-    xaxis: timeAxis(range, element.clientWidth), plot_bgcolor: colour("shade"),
-    yaxis: axis({ title: { text: "kHz" }, fixedrange: true, showgrid: false }),
-  });
+export function drawWaterfall(element, { time, edges_hz: edges, db, relative }, levels, range, onZoom) {
+  const unit = relative ? " dB over the baseline" : " dB";
+  const y = edges.map((hz) => hz / 1000);
+  const tip = ({ column, row }) =>
+    [`${figure(db[row][column], 1, unit)} at ${figure((y[row] + y[row + 1]) / 2, 1, " kHz")}`, when(time[column])];
+  const axis = y.length ? { title: "kHz", range: extent(y) } : { range: [0, 1], ticks: () => [] };
+  draw(element, { x: timeAxis(range), rows: [{ y: axis, marks: [heatMap({ x: time, y, z: db, levels, tip })] }], onZoom });
 }

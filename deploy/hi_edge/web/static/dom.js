@@ -1,7 +1,7 @@
 // Building elements, and bringing the page up to date without disturbing whoever is using it.
 // Text only ever becomes text nodes, so a name or a note cannot become markup.
 
-const SVG_TAGS = new Set(["svg", "path", "line"]);
+const SVG_TAGS = new Set(["svg", "g", "path", "line", "rect", "circle", "image", "text", "tspan"]);
 
 export const byId = (id) => document.getElementById(id);
 

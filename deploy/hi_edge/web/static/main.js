@@ -5,7 +5,7 @@ import { byId, h, icon, show } from "dom";
 import { showOverview } from "overview";
 import { resetPlots, updatePlots } from "plots";
 import { resetPoint, showPoint } from "point";
-import { Refusal, live, loadPlotly, unlessUnanswered, view } from "source";
+import { Refusal, live, unlessUnanswered, view } from "source";
 import { age, when } from "words";
 
 const REFRESH_MS = 1000;
@@ -87,7 +87,6 @@ async function navigate() {
   resetPlots();
   plotting = undefined;
   byId("point").hidden = true;
-  if (currentPoint()) loadPlotly();
   await refresh();
 }
 
@@ -102,4 +101,3 @@ document.addEventListener("visibilitychange", () => document.hidden || refresh()
 if (live) listenForActions(currentPoint, refresh);
 else showOverview(byId("overview"), report);
 await navigate();
-setTimeout(loadPlotly, 300); // while the overview is being read

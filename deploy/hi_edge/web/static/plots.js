@@ -3,7 +3,9 @@
 import { drawTrends, drawWaterfall } from "charts";
 import { drawEnvelope, drawSpectrum, drawVelocity, drawWaveform } from "closeups";
 import { byId, h, show } from "dom";
-import { live, loadPlotly, unlessUnanswered, view } from "source";
+import { refit } from "drawing";
+import { extent } from "scales";
+import { live, unlessUnanswered, view } from "source";
 import { figure, kindOf, when } from "words";
 
 const SPANS_S = { hour: 3600, day: 86400, week: 7 * 86400, month: 30 * 86400 };
@@ -12,14 +14,11 @@ const SLOWEST_S = 60; // between fetches of a long history, which one reading ba
 let point;
 let chosen; // a name for a stretch that ends now, or a fixed [from, to]
 let drawn = {};
-let drawings = {}; // what draws each group of plots as it is now
-let dragging = false;
 
 export function resetPlots() {
   point = undefined;
   chosen = "life";
   drawn = {};
-  drawings = {};
   show(byId("moment"));
   byId("point").classList.add("loading");
 }
@@ -54,37 +53,24 @@ async function updateHistory() {
   }
   const stepS = Math.min((to - from) / 1000, SLOWEST_S);
   const key = [asked, Math.floor(Math.min(to, last) / stepS), shown.events[0]?.id].join();
-  if (key === drawn.history || dragging) return;
+  if (key === drawn.history) return;
   const history = await view(["history", shown.name], { from, to });
-  if (point?.name !== shown.name || asked !== chosen || dragging) return;
+  if (point?.name !== shown.name || asked !== chosen) return;
   drawn.history = key;
   const { db, relative } = history.waterfall;
-  const levels = db.flat().filter((level) => level != null);
-  const top = Math.ceil(levels.reduce((a, b) => Math.max(a, b), relative ? 12 : -Infinity));
-  const scale = [relative ? 0 : Math.floor(levels.reduce((a, b) => Math.min(a, b), top)), top];
+  const [low, high] = extent(db.flat());
+  const levels = relative ? [0, Math.ceil(Math.max(high, 12))] : [Math.floor(low), Math.ceil(high)];
   show(byId("waterfall-note"),
     relative ? "which frequencies rose over the baseline, and when" : "the level of each frequency over time");
-  show(byId("scale"), levels.length > 0 && [figure(scale[0], 0), h("span.ramp"), figure(top, 0, " dB")]);
-  drawings.history = () => Promise.all([
-    drawTrends(byId("trends"), history, shown, [from, to]),
-    drawWaterfall(byId("waterfall"), history.waterfall, [from, to], scale),
-  ]);
-  await drawings.history();
-  followZoom(byId("trends"));
-  followZoom(byId("waterfall"));
+  show(byId("scale"), low <= high && [figure(levels[0], 0), h("span.ramp"), figure(levels[1], 0, " dB")]);
+  drawTrends(byId("trends"), history, shown, [from, to], zoom);
+  drawWaterfall(byId("waterfall"), history.waterfall, levels, [from, to], zoom);
 }
 
-function followZoom(plot) {
-  plot.removeAllListeners("plotly_relayout");
-  plot.on("plotly_relayout", (change) => {
-    if (change["xaxis.autorange"]) {
-      drawn.history = undefined;
-      choose("life");
-    } else if (change["xaxis.range[0]"]) {
-      dragging = false;
-      choose([...plot.layout.xaxis.range]);
-    }
-  });
+/** Show both plots over a stretch that was dragged on one, or with none, over the bearing's life. */
+function zoom(stretch) {
+  drawn.history = undefined;
+  choose(stretch ?? "life");
 }
 
 async function updateSignal() {
@@ -100,9 +86,9 @@ async function updateSignal() {
   }
   const asked = moment.value;
   const key = asked === "latest" ? [shown.times.life_began, shown.times.last].join() : asked;
-  if (key === drawn.signal || dragging) return;
+  if (key === drawn.signal) return;
   const signal = await view(["signal", shown.name, asked]);
-  if (point?.name !== shown.name || asked !== moment.value || dragging) return;
+  if (point?.name !== shown.name || asked !== moment.value) return;
   drawn.signal = key;
   byId("spectrum").hidden = !signal.hz;
   for (const plot of ["envelope", "velocity", "waveform"]) {
@@ -110,22 +96,10 @@ async function updateSignal() {
     show(byId(`${plot}-note`), signal[`${plot}_note`]);
   }
   show(byId("spectrum-note"), signal.spectrum_note, signal.hz && ` Measured at ${when(signal.time)}.`);
-  drawings.signal = () => Promise.all([
-    signal.hz && drawSpectrum(byId("spectrum"), signal, shown.name),
-    signal.envelope && drawEnvelope(byId("envelope"), signal.envelope, shown.name),
-    signal.velocity && drawVelocity(byId("velocity"), signal.velocity, shown.name),
-    signal.waveform && drawWaveform(byId("waveform"), signal.waveform, shown.name),
-  ]);
-  await drawings.signal();
-}
-
-/** A plot keeps the size and the colours that it was drawn with. Printing waits for no fetch or timer. */
-async function redraw() {
-  const drawnPlots = [...document.querySelectorAll(".js-plotly-plot")].filter((plot) => plot.offsetWidth);
-  if (!drawnPlots.length) return;
-  const Plotly = await loadPlotly();
-  for (const plot of drawnPlots) Plotly.relayout(plot, { autosize: true });
-  for (const drawing of Object.values(drawings)) drawing();
+  if (signal.hz) drawSpectrum(byId("spectrum"), signal, shown.name);
+  if (signal.envelope) drawEnvelope(byId("envelope"), signal.envelope, shown.name);
+  if (signal.velocity) drawVelocity(byId("velocity"), signal.velocity, shown.name);
+  if (signal.waveform) drawWaveform(byId("waveform"), signal.waveform, shown.name);
 }
 
 export const clipTitle = (clip) =>
@@ -152,13 +126,6 @@ byId("moment").addEventListener("change", () => updateSignal().catch(unlessUnans
 for (const event of ["beforeprint", "afterprint"]) {
   addEventListener(event, () => {
     document.documentElement.classList.toggle("paper", event === "beforeprint");
-    redraw();
+    refit();
   });
 }
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
-
-// Drawing a plot anew would end a zoom that is being dragged.
-for (const plot of document.querySelectorAll(".plot")) {
-  plot.addEventListener("pointerdown", () => (dragging = true));
-}
-for (const end of ["pointerup", "pointercancel"]) addEventListener(end, () => (dragging = false));

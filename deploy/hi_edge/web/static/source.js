@@ -49,25 +49,3 @@ export const soundUrl = (point, clip, tuneHz) =>
   embedded
     ? embedded[`sound/${point}/${clip}/${tuneHz}`]
     : `${pathOf("sound", point, clip)}?tune_hz=${tuneHz}`;
-
-let plotly;
-
-/** The plotting library, which only a point's page waits for. A report holds it compressed. */
-export function loadPlotly() {
-  plotly ??= (async () => {
-    let url = byId("plotly").getAttribute("href");
-    if (embedded) {
-      const stream = (await fetch(url)).body.pipeThrough(new DecompressionStream("gzip"));
-      const headers = { "Content-Type": "text/javascript" };
-      url = URL.createObjectURL(await new Response(stream, { headers }).blob());
-    }
-    await new Promise((onload, reject) => {
-      const onerror = () => reject(new Unanswered(url));
-      const script = Object.assign(document.createElement("script"), { onload, onerror });
-      document.head.append(Object.assign(script, { src: url }));
-    });
-    return window.Plotly;
-  })();
-  plotly.catch(() => (plotly = undefined));
-  return plotly;
-}

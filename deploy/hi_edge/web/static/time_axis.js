@@ -1,7 +1,7 @@
 // The axis of time. It is in seconds since 1970 and only its labels are on the reader's clock,
 // so that it neither folds nor jumps when clocks change.
 
-import { axis, colour } from "drawing";
+import { counting } from "scales";
 import { toAxis, undated } from "words";
 
 const [MINUTE, HOUR, DAY, MONTH] = [60, 3600, 86400, 30.44 * 86400];
@@ -12,12 +12,9 @@ const STEPS_S = [
   ...[1, 2, 4, 7, 14].map((count) => count * DAY),
   ...[1, 2, 3, 6, 12, 24, 60, 120].map((count) => count * MONTH),
 ];
-const LABEL_PX = 90;
+const LABEL_PX = 94;
 
 const offsetAt = (time) => Math.round(Date.parse(`${toAxis(time).replace(" ", "T")}Z`) / 1000 - time);
-
-const counting = (first, last) =>
-  Array.from({ length: Math.max(0, last - first + 1) }, (_, n) => first + n);
 
 /** The round times that a clock shows between two others. */
 function rounds(from, to, stepS, dated) {
@@ -44,21 +41,21 @@ function labels(times, stepS, to) {
   const stamp = (time) => toAxis(time + 0.0005); // a date cuts off what is under a millisecond
   const day = (time) => (undated(time) ? `day ${Math.floor(time / DAY) + 1}` : stamp(time).slice(0, 10));
   return times.map((time, at) => {
-    if (undated(time) && to < 2 * MINUTE) return `${time.toFixed(digits)} s`;
-    if (stepS >= DAY) return stepS < MONTH || undated(time) ? day(time) : day(time).slice(0, 7);
+    if (undated(time) && to < 2 * MINUTE) return [`${time.toFixed(digits)} s`];
+    if (stepS >= DAY) return [stepS < MONTH || undated(time) ? day(time) : day(time).slice(0, 7)];
     const minutes = stepS >= MINUTE && !undated(time);
     const clock = stamp(time).slice(11, minutes ? 16 : digits ? 20 + digits : 19);
-    return to < DAY || (at && day(time) === day(times[at - 1])) ? clock : `${clock}<br>${day(time)}`;
+    return to < DAY || (at && day(time) === day(times[at - 1])) ? [clock] : [clock, day(time)];
   });
 }
 
-/** With as many ticks as have room in a plot of that width. */
-export function timeAxis([from, to], widthPx) {
-  const leastS = (to - from) / Math.max(3, Math.floor(widthPx / LABEL_PX) - 1);
+/** As many as have room along an axis of that length. */
+function labelledTicks([from, to], lengthPx) {
+  const leastS = (to - from) / Math.max(3, Math.floor(lengthPx / LABEL_PX));
   const stepS = STEPS_S.find((each) => each >= leastS) ?? STEPS_S.at(-1);
-  const tickvals = ticks(from, to, stepS).filter((time) => time >= 0);
-  return axis({
-    type: "linear", range: [from, to], tickvals, ticktext: labels(tickvals, stepS, to),
-    showgrid: false, ticks: "outside", tickcolor: colour("line"), tickangle: 0,
-  });
+  const times = ticks(from, to, stepS).filter((time) => time >= 0);
+  return labels(times, stepS, to).map((lines, index) => ({ at: times[index], lines }));
 }
+
+/** It starts at the same place in every plot, so that they line up. */
+export const timeAxis = (range) => ({ range, startPx: 46, least: 10 * STEPS_S[0], ticks: labelledTicks });

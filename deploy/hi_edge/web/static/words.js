@@ -34,6 +34,8 @@ export const since = (time, now, began) =>
 export const figure = (value, digits, unit = "") =>
   value == null ? "–" : `${(+value.toFixed(digits)).toFixed(digits).replace("-", "−")}${unit}`;
 
+export const significant = (value, digits) => String(+value.toPrecision(digits)).replace("-", "−");
+
 export const rise = (db) => (db >= 0.05 ? "+" : "") + figure(db, 1, " dB");
 
 export const kilohertz = (hz) => `${+(hz / 1000).toFixed(1)} kHz`;
