@@ -67,8 +67,8 @@ async function refresh() {
     byId("overview").hidden = live && Boolean(name);
     byId("point").hidden = !name;
     if (name) {
+      plotting ??= plot(answer); // first, so that the daemon works while the rest is laid out
       showPoint(answer, now);
-      plotting ??= plot(answer);
     } else {
       showOverview(byId("overview"), answer);
     }

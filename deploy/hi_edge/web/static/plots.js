@@ -39,7 +39,7 @@ export async function updatePlots(latest) {
   point = latest;
   byId("plots").hidden = !point.times;
   if (!point.times) return;
-  await Promise.all([updateHistory(), updateSignal()]);
+  await Promise.all([updateSignal(), updateHistory()]); // the quicker is drawn while the other is read
   byId("point").classList.remove("loading");
 }
 
