@@ -10,12 +10,12 @@ from pathlib import Path
 
 from hi_daq.channels import NoSuchChannelError
 from hi_daq.errors import DaqError
-from hi_daq.files import FileSource, open_file
+from hi_daq.files import FileSource, lossy_notes, open_file
 from hi_daq.folders import (
     alike,
     as_meant,
     common_units,
-    date_year_last,
+    date_as_series,
     described,
     left_out,
     listed,
@@ -23,7 +23,8 @@ from hi_daq.folders import (
     reordered,
 )
 from hi_daq.given_units import GivenUnit
-from hi_daq.measurements import MIN_FRAMES, measure_frames, measurements
+from hi_daq.layout import UNSTATED, Layout
+from hi_daq.measurements import MAX_SAMPLES, MIN_FRAMES, check_size, measure_frames, measurements
 from hi_daq.source import Block
 from hi_daq.timeline import starts_of
 
@@ -51,6 +52,7 @@ class Archive:
             a lone such file, from one measurement to the next.
         part_s: The start and the end of what is read of each file that is named.
         skip: What lies in the folders and is known to be no recording of these.
+        layout: Of every table among them.
 
     Attributes:
         channels: The number, from 1, of each row of a measurement.
@@ -73,6 +75,7 @@ class Archive:
         interval_s: float | None = None,
         part_s: Part = (None, None),
         skip: Collection[Path] = (),
+        layout: Layout = UNSTATED,
     ) -> None:
         if interval_s and interval_s > _LONGEST_INTERVAL_S:
             raise DaqError("The interval is past the limit of 366 days. Shorten --interval.")
@@ -80,11 +83,12 @@ class Archive:
             raise DaqError("There is nothing to read. Name a recording or a folder of them.")
         self.notes: list[str] = []
         self.progress = 0.0
+        self.layout = layout
         self._measure_s = measure_s
         self._interval_s = interval_s
         self._named: set[FileSource] = set()
         self.files: list[FileSource] = []
-        opened = partial(_open, rate_hz=rate_hz, channels=channels, tachs=tachs)
+        opened = partial(_open, rate_hz=rate_hz, channels=channels, tachs=tachs, layout=layout)
         for path in as_meant([Path(path) for path in paths]):
             if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where access is denied)
                 self.files += read_folder(path, opened, self.notes, skip)
@@ -108,9 +112,12 @@ class Archive:
                 )
             self.notes += file.notes
         self.units = common_units(self.files)
-        date_year_last(self.files)
+        self.notes += lossy_notes([file.path for file in self.files if file.lossy])
+        date_as_series(self.files)
         if measure_s is not None:
             measure_frames(measure_s, self.rate_hz)
+        lengths_s = (self._measure_of(file) or file.duration_s for file in self.files)
+        check_size(round(max(lengths_s) * self.rate_hz), len(self.channels))
         self.timed = all(file.time is not None for file in self.files)
         if self.timed:
             self.files.sort(key=lambda file: file.time or 0.0)
@@ -184,7 +191,8 @@ class Archive:
 
     def _measure_of(self, file: FileSource) -> float | None:
         """The length to which a file is cut; None if it stays whole."""
-        measure_s = self._measure_s or (LONG_MEASURE_S if file.duration_s > LONG_S else None)
+        long = file.duration_s > LONG_S or file.frames * len(file.channels) > MAX_SAMPLES
+        measure_s = self._measure_s or (LONG_MEASURE_S if long else None)
         return measure_s if measure_s and measure_s < file.duration_s else None
 
     def _cut(self, file: FileSource) -> Iterator[tuple[float, Block]]:
@@ -211,13 +219,20 @@ def _open(
     rate_hz: float | None,
     channels: Sequence[str],
     tachs: Sequence[str],
+    layout: Layout,
     part_s: Part = (None, None),
     *,
     one_of: bool = False,
 ) -> FileSource:
     """With `one_of`, the names may be those of one signal, which each file calls differently."""
     opened = partial(
-        open_file, path, rate_hz=rate_hz, tachs=tachs, start_s=part_s[0], end_s=part_s[1]
+        open_file,
+        path,
+        rate_hz=rate_hz,
+        tachs=tachs,
+        start_s=part_s[0],
+        end_s=part_s[1],
+        layout=layout,
     )
     try:
         file = opened(channels=channels)

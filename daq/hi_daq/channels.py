@@ -7,6 +7,7 @@ from hi_daq.formats import Channel, FormatError
 
 MAX_CHANNELS = 256
 _NUMBER = re.compile(r"(?:ch)?(\d{1,9})", re.IGNORECASE | re.ASCII)
+_NUMBERED = re.compile(r"ch ?(\d{1,9})", re.IGNORECASE | re.ASCII)
 _LISTED = 12
 
 
@@ -56,11 +57,11 @@ def channel_number(text: str) -> int | None:
 
 
 class NoSuchChannelError(FormatError):
-    """The file is sound, but has nothing by that name or number."""
+    """The file is usable, but has nothing by that name or number."""
 
 
 def _timing(channel: Channel) -> tuple[int, float | None]:
-    return channel.frames, channel.rate_hz
+    return channel.frames, channel.timing.rate_hz
 
 
 def _find_tach(channels: Sequence[Channel], text: str) -> int:
@@ -74,14 +75,26 @@ def _find(channels: Sequence[Channel], text: str) -> list[int]:
     if not text.isdigit() and (rows := [r for r, c in enumerate(channels) if c.name == text]):
         return _only(channels, rows, text)
     if number := _NUMBER.fullmatch(text):
-        rows = [int(number[1]) - 1] if 1 <= int(number[1]) <= len(channels) else []
+        # Where the file has a CH2 and a CH4, CH2 is not the second.
+        own = [found and int(found[1]) for found in (_NUMBERED.match(c.name) for c in channels)]
+        numbers = (
+            own if not text.isdigit() and own.count(None) < len(own) else range(1, len(own) + 1)
+        )
+        rows = [row for row, each in enumerate(numbers) if each == int(number[1])]
     elif rows := [row for row, c in enumerate(channels) if text and c.group == text]:
         return rows
     else:
-        # Whole words of a name will do, so that DE finds X097_DE_time and X105_DE_time alike.
-        words = re.compile(rf"(?<![^\W_]){re.escape(text)}(?![^\W_])", re.IGNORECASE)
-        rows = [row for row, c in enumerate(channels) if text and words.search(c.name)]
+        rows = _with_words([c.name for c in channels], text)
+        rows = rows or [
+            r for r, c in enumerate(channels) if text in (c.place, f"{c.name} [{c.unit}]")
+        ]
     return _only(channels, rows, text)
+
+
+def _with_words(names: Sequence[str], text: str) -> list[int]:
+    """Whole words of a name will do, so that DE finds X097_DE_time and X105_DE_time alike."""
+    words = re.compile(rf"(?<![^\W_]){re.escape(text)}(?![^\W_])", re.IGNORECASE)
+    return [row for row, name in enumerate(names) if text and words.search(name)]
 
 
 def _only(channels: Sequence[Channel], rows: list[int], text: str) -> list[int]:

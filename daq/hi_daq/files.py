@@ -12,22 +12,30 @@ from typing import Self
 import numpy as np
 
 from hi_daq.channels import choose
+from hi_daq.dates import times_in_names
 from hi_daq.errors import DaqError
 from hi_daq.formats import Contents, FormatError, spans
 from hi_daq.given_units import GivenUnit
+from hi_daq.layout import UNSTATED, Layout
 from hi_daq.measurements import MIN_FRAMES
+from hi_daq.notes import Doubt
+from hi_daq.rates import RATE_TOLERANCE
 from hi_daq.source import Block, Samples
-from hi_daq.timing import RATE_TOLERANCE, time_in_name
 from hi_daq.units import Units
 
 FORMATS = {
     **dict.fromkeys((".wav", ".wave", ".bwf", ".rf64", ".w64"), "riff"),
-    ".flac": "sound",
+    **dict.fromkeys((".flac", ".mp3", ".ogg", ".oga", ".opus", ".aif", ".aiff"), "sndfile"),
+    **dict.fromkeys((".h5", ".hdf5", ".hdf"), "hdf5"),
+    **dict.fromkeys((".npy", ".npz"), "npy"),
+    **dict.fromkeys((".uff", ".uff58", ".unv"), "uff"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
     ".mat": "mat",
     ".tdms": "tdms",
     **dict.fromkeys((".csv", ".tsv", ".txt", ".dat", ".asc", ".lvm", ""), "text"),
 }
 """The module of `hi_daq.formats` that reads each suffix."""
+KNOWN = "WAV, FLAC, MP3, Ogg, CSV, LVM, MAT, TDMS, UFF58, HDF5, NumPy or Parquet"
 
 _BLOCK_SAMPLES = 1 << 20
 
@@ -47,11 +55,11 @@ class FileSource:
         width: How many channels the file holds, read or not.
         names: What the file calls each; empty where it has only a number.
         units: Of each row, as the file states it or `give_units` did; None where unknown.
-        states_rate: Whether the rate is in the file, and not only given.
         frames: The length of the part to be read.
         time: When the file began, by its contents or else its name; None if neither says.
             Blocks then count from 0.
-        time_of_day_s: When the file began, if it has a clock but no date.
+        timing: What its contents say of the rate and the start.
+        lossy: Whether it is MP3 or the like.
         notes: Sentences on what was recovered or left out.
         paused_s: For one of `stretches`, the time that the breaks before it took.
     """
@@ -76,12 +84,12 @@ class FileSource:
         self.names = tuple(channel.name for channel in chosen)
         self._chosen = chosen
         self.units: Units = tuple(channel.unit for channel in chosen)
-        self.rate_hz = _agreed_rate(chosen[0].rate_hz, rate_hz)
-        self.states_rate = chosen[0].rate_hz is not None
+        self.timing = chosen[0].timing
+        self.rate_hz = agreed_rate(self.timing.rate_hz, rate_hz)
         self._first, end = _slice(chosen[0].frames, self.rate_hz, start_s, end_s)
         self.frames = end - self._first
-        self.time = time_in_name(path) if chosen[0].time is None else chosen[0].time
-        self.time_of_day_s = contents.time_of_day_s
+        self.time = times_in_names([path])[0] if self.timing.time is None else self.timing.time
+        self.lossy = contents.lossy
         self.notes = [f"{path} {note}" for note in contents.notes]
         full_scale = tuple(channel.full_scale for channel in chosen if channel.full_scale)
         self._full_scale = full_scale if len(full_scale) == len(chosen) else None
@@ -117,7 +125,7 @@ class FileSource:
             Whether a plain unit, with no amount, was put to a converter's full scale.
         """
         rows = list(zip(given, self._chosen, self.channels, strict=False))
-        with _explained(self.path):
+        with explained(self.path):
             units = tuple(each.of(channel, number) for each, channel, number in rows)
         self.units = units + self.units[len(units) :]
         return any(
@@ -132,7 +140,7 @@ class FileSource:
         """
         step = frames or _BLOCK_SAMPLES // len(self._rows)
         wanted = range(self._first, self._first + self.frames, step)
-        with _explained(self.path):
+        with explained(self.path):
             pieces = self._read(self._rows, wanted)
             for start, stop in spans(wanted):
                 if self._closed:
@@ -168,8 +176,9 @@ def open_file(
     tachs: Sequence[str] = (),
     start_s: float | None = None,
     end_s: float | None = None,
+    layout: Layout = UNSTATED,
 ) -> FileSource:
-    """Open a WAV, FLAC, MAT, TDMS or text recording.
+    """Open a recording in any of the `FORMATS`.
 
     Args:
         rate_hz: Needed where the file states no rate, and refused where it states another.
@@ -178,20 +187,41 @@ def open_file(
         start_s, end_s: The part to read. An end past the file's is the file's.
     """
     path = Path(path)
-    with _explained(path):
+    contents = contents_of(path, layout)
+    with explained(path):
+        return FileSource(path, contents, rate_hz, channels, tachs, start_s, end_s)
+
+
+def contents_of(path: Path, layout: Layout = UNSTATED) -> Contents:
+    """All the signals of a file, before any is chosen."""
+    with explained(path):
         size = path.stat().st_size
         if not path.is_file():
             raise FormatError("is not a file. Name one recording.")
         if not (name := format_of(path)):
-            raise FormatError("is of no known format. Save it as WAV, FLAC, MAT, TDMS or CSV.")
+            raise FormatError(f"is of no known format. Save it as {KNOWN}.")
         if not size:
             raise FormatError("is empty (0 bytes). Copy or record it again.")
-        contents = import_module(f"hi_daq.formats.{name}").inspect(path)
-        return FileSource(path, contents, rate_hz, channels, tachs, start_s, end_s)
+        contents: Contents = import_module(f"hi_daq.formats.{name}").inspect(path, layout)
+    return contents
+
+
+def lossy_notes(paths: Sequence[Path]) -> list[str]:
+    """One for all these lossy files, if there are any."""
+    if not paths:
+        return []
+    more = f" and {len(paths) - 1:,} more are" if len(paths) > 1 else " is"
+    return [
+        Doubt(
+            f"{paths[0]}{more} lossy sound, which drops the highest frequencies and smears "
+            "impacts, where early damage shows. A fault that is found counts, but a healthy "
+            "verdict does not clear the bearing. Record as WAV or FLAC."
+        )
+    ]
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explained(path: Path) -> Iterator[None]:
     """Turn whatever goes wrong with a file into a message that begins with its path."""
     try:
         yield
@@ -201,6 +231,11 @@ def _explained(path: Path) -> Iterator[None]:
         raise DaqError(f"{path} does not exist. Check the path.") from error
     except PermissionError as error:
         raise DaqError(f"{path} may not be read by this user. Check its permissions.") from error
+    except MemoryError as error:
+        raise DaqError(
+            f"{path} needs more memory than there is. Read less at a time, with a shorter "
+            "--measure or fewer channels in --channel."
+        ) from error
     except ImportError:
         raise
     except Exception as error:  # on a damaged file, the parsers raise nearly every built-in type
@@ -210,10 +245,13 @@ def _explained(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _agreed_rate(stated_hz: float | None, given_hz: float | None) -> float:
+def agreed_rate(stated_hz: float | None, given_hz: float | None) -> float:
+    """Raises `FormatError` if neither is known, or if they differ."""
     if given_hz is None:
         if stated_hz is None:
-            raise FormatError("does not state its sample rate. Give it with --rate, in Hz.")
+            raise FormatError(
+                "does not state its sample rate, or not plainly. Give it with --rate, in Hz."
+            )
         return stated_hz
     if not 0 < given_hz < math.inf:
         raise FormatError(f"cannot have a sample rate of {given_hz:g} Hz. Correct --rate.")

@@ -8,14 +8,16 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import groupby, islice, pairwise
 from pathlib import Path
 
+from hi_daq.dates import times_in_names, year_last_times
 from hi_daq.errors import DaqError
-from hi_daq.files import FileSource, format_of
+from hi_daq.files import KNOWN, FileSource, format_of
 from hi_daq.notes import Doubt
-from hi_daq.timing import RATE_TOLERANCE, year_last_times
+from hi_daq.rates import RATE_TOLERANCE, SLOWEST_HZ
 from hi_daq.units import Units, differ
 
 Opener = Callable[[Path], FileSource]
 _LISTED = 5
+_TABLES = ("text", "parquet", "npy", "hdf5")
 _RUNNING_NUMBER = re.compile(
     r"(?:\d\d?[-._]\d\d?[-._])?\d{3,}(?:(?:[-._:T ]| at )?\d+)*(?:.?[ap]m\b)?", re.IGNORECASE
 )
@@ -42,14 +44,20 @@ def as_meant(paths: Sequence[Path]) -> list[Path]:
     return sorted(paths, key=natural) if series and by_shell else list(paths)
 
 
-def date_year_last(sources: Sequence[FileSource]) -> None:
-    """Give files named like 28-02-2024 their times, where the whole series shows which is the day.
+def date_as_series(sources: Sequence[FileSource]) -> None:
+    """Settle the times that no file can by itself: a counter in a name, a date like 28-02-2024.
 
-    Where it does not they stay without, or are refused if their order would be a guess.
+    Where the series does not show which is the day, the files stay without a time, or are
+    refused if their order would be a guess.
     """
+    named = [source for source in sources if source.timing.time is None]
+    for source, time in zip(named, times_in_names([each.path for each in named]), strict=True):
+        source.time = source.time if time is None else time
     if any(source.time is not None for source in sources):
         return
-    ways = year_last_times([source.path.name for source in sources])
+    ways = year_last_times([source.timing.year_last for source in sources])
+    if len(ways) != 1:
+        ways = year_last_times([source.path.name for source in sources])
     if len(ways) == 1:
         for source, time in zip(sources, ways[0], strict=True):
             source.time = time
@@ -133,7 +141,7 @@ def read_folder(
     if cause := _common_fault(errors, sources):
         raise DaqError(f"The recordings in {folder} cannot be used. {cause}")
     if not sources:
-        raise DaqError(f"{folder} holds no recordings: no WAV, FLAC, MAT, TDMS or CSV. Check it.")
+        raise DaqError(f"{folder} holds no recordings: no {KNOWN}. Check it.")
     if strays:
         unread = [path for path in strays if _may_be_recorded(path, sources[0].path)]
         if others := [path for path in strays if path not in unread]:
@@ -146,13 +154,13 @@ def read_folder(
     remarks &= all(format_of(path) == "text" for path in errors)
     notes += map(str, left_out(errors)) if remarks else left_out(errors)
     sources = _commonest(sources, notes)
-    date_year_last(sources)
+    date_as_series(sources)
     _check_one_series(folder, sources)
     return sources
 
 
 def _may_be_recorded(path: Path, recording: Path) -> bool:
-    """Whether it holds recordings, is sound, or is of no known kind and about their size."""
+    """Whether it holds recordings, is audio, or is of no known kind and about their size."""
     if path.is_dir():
         return any(format_of(each) not in (None, "text") for each in path.glob("*.*"))
     kind, _ = mimetypes.guess_type(path)
@@ -222,7 +230,8 @@ def _read_subfolders(
 
 def _commonest(sources: list[FileSource], notes: list[str]) -> list[FileSource]:
     # Any log or table of results would pass for a recording at the rate that was given.
-    logs = {s.path for s in sources if format_of(s.path) == "text" and not s.states_rate}
+    unrated = (source for source in sources if (source.timing.rate_hz or 0) < SLOWEST_HZ)
+    logs = {source.path for source in unrated if format_of(source.path) in _TABLES}
     if 0 < len(logs) < len(sources) / 2:
         notes.append(f"Left out, as tables among recordings: {listed(sorted(logs))}.")
         sources = [source for source in sources if source.path not in logs]

@@ -9,6 +9,8 @@ from hi_daq.errors import DaqError
 from hi_daq.source import Block
 
 MAX_MEASURE_S = 60.0
+MAX_SAMPLES = 250_000_000
+"""In one measurement of all channels: 1 GB, and several are held at a time."""
 MIN_FRAMES = 256
 """Fewer samples than this have no spectrum worth judging."""
 
@@ -26,6 +28,15 @@ def measure_frames(measure_s: float, rate_hz: float) -> int:
             f"at least {MIN_FRAMES}. Use a longer --measure."
         )
     return frames
+
+
+def check_size(frames: int, channels: int) -> None:
+    """Refuse a measurement that is too large to be held."""
+    if (samples := frames * channels) > MAX_SAMPLES:
+        raise DaqError(
+            f"A measurement of {channels} channels has {samples:,} samples, past the limit of "
+            f"{MAX_SAMPLES:,}. Shorten --measure, or use fewer channels or a lower rate."
+        )
 
 
 def measurements(

@@ -33,7 +33,8 @@ def starts_of(
             time = starts[-1] + step_s
         starts.append(time)
     if moved:
-        notes.append(f"Timed after the file before, which they overlap: {listed(moved)}.")
+        hint = " Give --interval if they were taken further apart." * (not interval_s)
+        notes.append(f"Timed after the file before, which they overlap: {listed(moved)}.{hint}")
     return starts
 
 
@@ -45,9 +46,9 @@ def _stated_times(
         if interval_s and len({file.time for file in files}) == len(files):
             notes.append("--interval is not used: the recordings have their own times.")
         return [file.time for file in files]
-    if not interval_s and all(file.time_of_day_s is not None for file in files):
+    if not interval_s and all(file.timing.time_of_day_s is not None for file in files):
         notes.append(Undated("The recordings have a clock but no date: dates count from 1970."))
-        return _across_midnight([file.time_of_day_s or 0.0 for file in files])
+        return _across_midnight([file.timing.time_of_day_s or 0.0 for file in files])
     if interval_s:
         spacing = f", and they are taken to be {format_duration(interval_s)} apart"
     else:

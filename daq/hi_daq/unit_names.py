@@ -76,6 +76,8 @@ def _in_heading(heading: str) -> Unit | None:
     units = {stated_unit(found[1] or found[2] or "") for found in _BRACKETED.finditer(heading)}
     if units := units - {None}:
         return units.pop() if len(units) == 1 else None
+    if heading.lower() in ("volt", "volts"):
+        return VOLT
     if not (ending := _ENDING.search(heading)):
         return None
     before, word = heading[: ending.start()], ending[1] or ending[2]

@@ -13,7 +13,7 @@ from scipy.io import savemat
 
 from hi_daq.archive import Archive
 from hi_daq.errors import DaqError
-from hi_daq.timing import time_in_name
+from hi_daq.dates import times_in_names
 
 RATE = 10_000
 
@@ -47,7 +47,7 @@ def times(archive):
 )
 @given(st.integers(10**8, 4 * 10**9))
 def test_a_time_in_a_name_is_utc(name, time):
-    assert time_in_name(Path(datetime.fromtimestamp(time, UTC).strftime(name))) == time
+    assert times_in_names([Path(datetime.fromtimestamp(time, UTC).strftime(name))]) == [time]
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_a_time_in_a_name_is_utc(name, time):
     ],
 )
 def test_only_a_clear_time_is_taken_from_a_name(name, time):
-    assert time_in_name(Path(name)) == time
+    assert times_in_names([Path(name)]) == [time]
 
 
 def test_files_run_in_time_order_on_their_own_clock(tmp_path):

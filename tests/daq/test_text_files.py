@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from hi_daq.errors import DaqError
 from hi_daq.files import open_file
-from hi_daq.timing import rate_of
+from hi_daq.rates import rate_of
 
 RATE = 25_600
 SIGNAL = np.random.default_rng(0).normal(size=(2, 700)).round(4)
@@ -123,7 +123,7 @@ def test_a_bad_cell_is_refused_with_its_line(tmp_path, row, cell):
     ("lines", "cause"),
     [
         (["Pump 3", "Checked on Monday"], "no column of numbers"),
-        ([",".join(map(str, SIGNAL[0]))], "along a row"),
+        (["Frequency (Hz),Amplitude", *rows("{i},{a}")], "a spectrum"),
         ([row.replace(".", ",") for row in rows("{a:.4f},{b:.4f}")], "semicolons"),
     ],
 )

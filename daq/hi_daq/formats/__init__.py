@@ -1,7 +1,11 @@
-"""What every file format tells about a file. Each module here has `inspect(path) -> Contents`."""
+"""What every file format tells about a file.
+
+A format's module has `inspect(path, layout) -> Contents`.
+."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,24 +22,54 @@ Break = tuple[int, float]
 
 
 @dataclass(frozen=True, slots=True)
+class Timing:
+    """When a signal's samples were taken, and what in the file says so. None where nothing does.
+
+    Attributes:
+        time: Of the first frame, in seconds since 1970 (UTC).
+        time_of_day_s: The same, by a clock that has no date.
+        year_last: A start as it is written, such as 1/5/2024 12:30, which only a series settles.
+    """
+
+    rate_hz: float | None = None
+    rate_from: str = ""
+    time: float | None = None
+    time_from: str = ""
+    time_of_day_s: float | None = None
+    year_last: str = ""
+
+    def or_else(self, other: "Timing") -> "Timing":
+        rated, timed = self if self.rate_hz else other, other if self.time is None else self
+        return Timing(
+            rated.rate_hz,
+            rated.rate_from,
+            timed.time,
+            timed.time_from,
+            other.time_of_day_s if self.time_of_day_s is None else self.time_of_day_s,
+            self.year_last or other.year_last,
+        )
+
+
+@dataclass(frozen=True, slots=True)
 class Channel:
     """One signal in a file. What the file does not state is None.
 
     Attributes:
         name: What the file calls it; empty where it has only a number.
+        place: Where the file keeps it, such as `column 3`.
         group: Channels of one group were recorded together, as the columns of a matrix are.
-        time: When the first frame was taken, in seconds since 1970 (UTC).
         full_scale: The magnitude at which it clips.
         unit: What a sample stands for, as it is read.
     """
 
     name: str
+    place: str
     frames: int
-    rate_hz: float | None
+    timing: Timing
     group: str = ""
-    time: float | None = None
     full_scale: float | None = None
     unit: Unit | None = None
+    unit_from: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,20 +77,32 @@ class Contents:
     """A file's signals and the way to read them. It holds no samples and no open file.
 
     Attributes:
+        format: In a few words, such as `WAV, 24-bit integers`.
+        frames_from: What tells its length.
         notes: What was recovered or left out, each the rest of a sentence about the file.
-        time_of_day_s: When the recording began, for a file whose clock has no date.
+        unread: The columns or variables that are no signals, each with the reason.
         breaks: In order, for a file that joins bursts.
+        lossy: Whether its samples are only what a codec for the ear has kept.
     """
 
+    format: str
     channels: tuple[Channel, ...]
     read: Reader
+    frames_from: str
     notes: tuple[str, ...] = ()
-    time_of_day_s: float | None = None
+    unread: tuple[str, ...] = ()
     breaks: tuple[Break, ...] = ()
+    lossy: bool = False
 
 
 class FormatError(Exception):
     """A file cannot be used. The message is the rest of a sentence that begins with its path."""
+
+
+def version_of(path: Path) -> tuple[int, ...]:
+    """What changes when a file does, as the key of a cache."""
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_ctime_ns
 
 
 def spans(frames: range) -> Iterator[tuple[int, int]]:

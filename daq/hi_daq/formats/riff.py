@@ -5,7 +5,6 @@ and a cut one as merely short, and says nothing of either.
 """
 
 import json
-import os
 import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,19 +14,18 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from hi_daq.formats import Channel, Contents, FormatError, spans
+from hi_daq.formats import Channel, Contents, FormatError, Timing, spans
+from hi_daq.formats.riff_chunks import WAVE64_HEAD, Chunks
+from hi_daq.formats.riff_tags import start_in, track_names
+from hi_daq.layout import Layout
 from hi_daq.source import Samples
-from hi_daq.timing import time_in
 from hi_daq.units import Unit
 
 OUR_CHUNK = b"hied"
 """JSON: the start `time`, the exact `rate_hz`, `breaks`, and each channel's scales and unit."""
 PCM, FLOAT, EXTENSIBLE = 1, 3, 0xFFFE
-_OPEN_ENDED = {0x7FFFFFFF, 0x80000000, 0xFFFFFFFF, 2**63 - 1, 2**64 - 1}  # "length not yet known"
-_SOX_OPEN_ENDED = 0x7FFFF000  # rounded down to whole frames
-_WAVE64_HEAD = struct.Struct("<4s12xQ")  # a GUID that begins with the name, and a long size
 _PIECE_BYTES = 3 << 17  # stays in the processor's cache
-_MAX_CHUNK_BYTES = 1 << 16
+_PROBED_SAMPLES = 1 << 14
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +36,7 @@ class Encoding:
         width: Bytes a sample.
         order: The byte order, `<` or `>`.
         scales: For each channel, the value in the signal's units of a stored full scale.
+        spare: The bytes at the top of each sample that are not part of it.
     """
 
     path: Path
@@ -46,6 +45,7 @@ class Encoding:
     is_float: bool
     order: str
     scales: tuple[float, ...]
+    spare: int = 0
 
     def read(self, rows: Sequence[int], frames: range) -> Iterator[Samples]:
         frame_bytes = self.width * len(self.scales)
@@ -69,7 +69,7 @@ class Encoding:
                         words[:, : end - first] = values
                         values = words[:, : end - first]
                         values &= -256  # the fourth byte is the neighbour's
-                    out[:] = values
+                    out[:] = values << 8 * self.spare if self.spare else values
                     if self.width == 1:
                         out -= 128
                     out *= factors
@@ -91,106 +91,98 @@ class Encoding:
         )
 
 
-def inspect(path: Path) -> Contents:
+def inspect(path: Path, layout: Layout) -> Contents:
     with path.open("rb") as file:
         magic = file.read(4)
         if magic not in (b"RIFF", b"RIFX", b"RF64", b"BW64", b"riff"):
             raise FormatError("is not a WAV file, whatever its name says. Export it again as WAV.")
         order = ">" if magic == b"RIFX" else "<"
-        head = _WAVE64_HEAD if magic == b"riff" else struct.Struct(f"{order}4sI")
-        chunks, declared = _header(file, head)
-        offset = file.tell()
-        code, count, rate_hz, _, frame_bytes, _ = struct.unpack_from(
-            f"{order}HHIIHH", chunks[b"fmt "]
-        )
-        if not (count and rate_hz and frame_bytes):
+        chunks = Chunks(file, WAVE64_HEAD if magic == b"riff" else struct.Struct(f"{order}4sI"))
+        fmt = chunks.found[b"fmt "]
+        code, count, rate_hz, byte_rate, block, bits = struct.unpack_from(f"{order}HHIIHH", fmt)
+        if not (count and rate_hz):
             raise FormatError("has a damaged header, with no channels or rate. Export it again.")
-        size, notes = _true_size(file, declared, frame_bytes, head)
-    if code == EXTENSIBLE:
-        (code,) = struct.unpack_from(f"{order}I", chunks[b"fmt "], 24)
-    if code not in (PCM, FLOAT):  # µ-law and the like
-        from hi_daq.formats import sound
+        valid_bits = bits
+        if code == EXTENSIBLE:
+            valid_bits, _, code = struct.unpack_from(f"{order}HII", fmt, 18)
+        if code not in (PCM, FLOAT):  # µ-law and the like
+            from hi_daq.formats import sndfile
 
-        return sound.inspect(path)
-    width, uneven = divmod(frame_bytes, count)
-    if uneven or width not in ((4, 8) if code == FLOAT else range(1, 9)):
-        raise FormatError("has a damaged header, with an impossible sample size. Export it again.")
+            chunks.true_size(max(1, block))
+            return sndfile.inspect(path, layout)
+        width = _width(code, count, bits, block, byte_rate / rate_hz)
+        size, notes = chunks.true_size(width * count)
+        spare = 0
+        if (
+            code == PCM
+            and width in (3, 4)
+            and (unused := width - -(-(valid_bits or bits) // 8)) > 0
+        ):
+            spare = _spare(
+                _probe(file, chunks.offset, size, width, order), unused, bits < 8 * width
+            )
+    if block != width * count:
+        notes += (f"has a header that contradicts itself. Read as {count} × {bits} bits.",)
 
-    ours = json.loads(chunks.get(OUR_CHUNK, b"{}"))
-    # A broadcast WAV has its date and time at a fixed place.
-    stamp = chunks.get(b"bext", b"")[320:338].decode("latin-1")
-    time = float(ours["time"]) if ours else time_in(f"{stamp[:10]} {stamp[10:]}")
+    ours = json.loads(chunks.found.get(OUR_CHUNK, b"{}"))
+    timing = Timing(float(ours.get("rate_hz", rate_hz)), "the header")
+    start = (
+        Timing(time=float(ours["time"]), time_from="the hied chunk")
+        if ours
+        else start_in(chunks.found)
+    )
     scales = tuple(map(float, ours.get("scale", [1] * count)))
     full_scales = ours.get("full_scale", [1.0] * count if code == PCM else None) or [None] * count
-    rate_hz = float(ours.get("rate_hz", rate_hz))
     units = [unit and Unit(**unit) for unit in ours.get("units") or [None] * count]
+    frames, timing = size // (width * count), timing.or_else(start)
+    tracks = zip(track_names(chunks.found, count), full_scales, units, scales, strict=True)
     channels = tuple(
-        Channel("", size // frame_bytes, rate_hz, time=time, full_scale=full_scale, unit=unit)
-        for full_scale, unit, _, _ in zip(full_scales, units, scales, range(count), strict=True)
+        Channel(name, f"channel {number}", frames, timing, "", full_scale, unit, "the hied chunk")
+        for number, (name, full_scale, unit, _) in enumerate(tracks, 1)
     )
-    read = Encoding(path, offset, width, code == FLOAT, order, scales).read
-    breaks = sorted((int(frame), float(pause_s)) for frame, pause_s in ours.get("breaks", ()))
-    return Contents(channels, read, notes, breaks=tuple(breaks))
+    return Contents(
+        f"WAV, {valid_bits or bits}-bit {'floats' if code == FLOAT else 'integers'}",
+        channels,
+        Encoding(path, chunks.offset, width, code == FLOAT, order, scales, spare).read,
+        "the header" if not notes else "the file's size",
+        notes,
+        breaks=tuple(
+            sorted((int(frame), float(pause_s)) for frame, pause_s in ours.get("breaks", ()))
+        ),
+    )
 
 
-def _chunks(file: BinaryIO, position: int, head: struct.Struct) -> Iterator[tuple[bytes, int]]:
-    """Each chunk's name and size, with `file` at its body, for as long as they look like chunks."""
-    end = os.fstat(file.fileno()).st_size
-    while position + head.size <= end:
-        file.seek(position)
-        name, size = head.unpack(file.read(head.size))
-        if not (name.isascii() and name.decode().isprintable()):
-            return
-        if head is _WAVE64_HEAD and size not in _OPEN_ENDED:
-            size = max(0, size - head.size)
-        yield name, size
-        position += head.size + _padded(size, head)
+def _width(code: int, count: int, bits: int, block: int, by_byte_rate: float) -> int:
+    """The bytes of a sample. A header says so three times, and may leave room around the bits."""
+    needed = -(-bits // 8)
+    roomy = block % count == 0 and block > needed * count != by_byte_rate
+    width = block // count if roomy else needed
+    if width not in ((4, 8) if code == FLOAT else range(1, 9)) or (roomy and width not in (3, 4)):
+        raise FormatError("has a damaged header, with an impossible sample size. Export it again.")
+    return width
 
 
-def _padded(size: int, head: struct.Struct) -> int:
-    return size + -size % (8 if head is _WAVE64_HEAD else 2)
+def _probe(file: BinaryIO, offset: int, size: int, width: int, order: str) -> NDArray[np.uint8]:
+    """Samples from all over the file, shape (samples, width), the lowest byte first."""
+    parts = []
+    for eighth in range(8):
+        file.seek(offset + (first := size // width * eighth // 8) * width)
+        parts.append(file.read(min(_PROBED_SAMPLES, size // width - first) * width))
+    return np.frombuffer(b"".join(parts), np.uint8).reshape(-1, width)[
+        :, :: 1 if order == "<" else -1
+    ]
 
 
-def _header(file: BinaryIO, head: struct.Struct) -> tuple[dict[bytes, bytes], int]:
-    """The chunks before the samples, and the samples' declared size. Leaves `file` at them."""
-    chunks: dict[bytes, bytes] = {}
-    for name, size in _chunks(file, 40 if head is _WAVE64_HEAD else 12, head):
-        if name == b"data" and b"fmt " in chunks:
-            if b"ds64" in chunks:
-                (size,) = struct.unpack_from("<Q", chunks[b"ds64"], 8)
-            return chunks, size
-        chunks[name] = file.read(min(size, _MAX_CHUNK_BYTES))
-    raise FormatError("is cut or damaged: it ends before its samples begin. Copy it again.")
-
-
-def _true_size(
-    file: BinaryIO, declared: int, frame_bytes: int, head: struct.Struct
-) -> tuple[int, tuple[str, ...]]:
-    """The bytes of samples that are really there, and a note if the header says otherwise."""
-    present = os.fstat(file.fileno()).st_size - file.tell()
-    open_ended = declared in _OPEN_ENDED or 0 <= _SOX_OPEN_ENDED - declared < frame_bytes
-    if declared > present and not open_ended:
+def _spare(samples: NDArray[np.uint8], unused: int, doubtful: bool) -> int:
+    """By the standard the unused bytes are a sample's lowest. `arecord` makes them its highest."""
+    if not samples[:, :unused].any():
+        return 0
+    top, sign = samples[:, -unused:], samples[:, -unused - 1, None] >> 7
+    if ((top == 0) | (top == 255 * sign)).all():
+        return unused
+    if doubtful:
         raise FormatError(
-            f"is cut short: its header promises {declared // frame_bytes:,} frames and "
-            f"{present // frame_bytes:,} are there. Copy it again, or keep what is left with "
-            "`sox --ignore-length CUT.wav WHOLE.wav`."
+            "has a header that contradicts itself: its frames are longer than its channels and "
+            "bits explain. Export it again, or convert it with `sox -t raw` as it was recorded."
         )
-    if declared <= present and _no_samples_from(file, file.tell() + _padded(declared, head), head):
-        return declared, ()
-    return present, (
-        "was not closed by its recorder, so its header has the wrong length. "
-        f"Recovered all {present // frame_bytes:,} frames that it holds.",
-    )
-
-
-def _no_samples_from(file: BinaryIO, position: int, head: struct.Struct) -> bool:
-    """Whether the rest of the file is only more chunks, and then a tag or some padding."""
-    end = os.fstat(file.fileno()).st_size
-    for _, size in _chunks(file, position, head):
-        if file.tell() + size > end:
-            break
-        position = file.tell() + _padded(size, head)
-    file.seek(position)
-    rest = file.read(_MAX_CHUNK_BYTES)
-    is_padding = len(rest) < head.size or (len(rest) < _MAX_CHUNK_BYTES and not any(rest))
-    return is_padding or rest.startswith((b"ID3", b"TAG", b"LIST"))
+    return 0

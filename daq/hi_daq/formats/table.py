@@ -1,197 +1,120 @@
-"""The layout of a table of numbers in text: its separators, what stands above it, its columns."""
+"""Finding the table in a text: its marks, its first and last rows, and its headings."""
 
-import csv
-import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
-from pathlib import Path
-from typing import TextIO
+from functools import partial
+from itertools import takewhile, zip_longest
 
-import numpy as np
-from numpy.typing import NDArray
-
+from hi_daq.channels import MAX_CHANNELS
 from hi_daq.formats import FormatError
+from hi_daq.formats.rows import BLANK, COMMENT, Marks, Rows, Text
+from hi_daq.rates import SECONDS
 from hi_daq.unit_names import stated_unit
 
-_HEAD_LINES = 256  # whatever stands above the numbers must take up less than half of these
-_FILLED = re.compile(r"""(?!\s*#(?![A-Z/]{3}))[\s,;|"]*+[^\x1a]""")  # Excel's #N/A is no comment
-_ODD_START = re.compile(r"\n(?![-0-9])")
-_BATCH_CHARACTERS = 1 << 18
-_NUMBER = re.compile(r"[-+−]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
-_MISSING = re.compile(r"|n/?a|null|#[A-Z/0]{3,5}[!?]?", re.IGNORECASE)
-_CLOCK = re.compile(r"(?:[\d./-]{8,10}[T ])?\d\d?:\d\d:\d\d(?:[.,]\d+)?(?:Z|[-+][\d:]+)?")
-_COMMA_NUMBER = re.compile(r"\s*-?\d+(?:,\d+)?(?:e[-+]?\d+)?(?:\s+|$)", re.IGNORECASE)
-_FRACTION = re.compile(r",0\d|-0,")  # no one writes whole numbers so
-_UNIT = re.compile(r"[(\[]?(?:[mnuµ]?s|sec|m?[gv]|pa|m?m/s.{0,2}|rpm|-|)[)\]]?", re.IGNORECASE)
-_SECONDS = re.compile(r"[(\[]?(?:[mnuµ]?s|sec|seconds)[)\]]?", re.IGNORECASE)
-_SETTING = re.compile(r"=|:\s|:\d{4}|^\d{4,}(?:[.,]\d+)?$")
-
-
-def open_text(path: Path) -> TextIO:
-    """Open UTF-8, or UTF-16 as Excel saves it. Numbers are the same in every other encoding."""
-    with path.open("rb") as file:
-        return path.open(encoding=json.detect_encoding(file.read(4)), errors="replace")
+CLOCK = re.compile(r"(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)")
+_HEAD_LINES = 1024  # whatever stands above the numbers must take up less than half of these
+_NUMBER = re.compile(r"[-+]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_MISSING = re.compile(r"|n/?a|null|-?∞|#[A-Z/0]{3,5}[!?]?", re.IGNORECASE)
+_COMMA_NUMBERS = re.compile(rb"(?:\s*-?\d+(?:,\d+)?(?:e[-+]?\d+)?(?:\s+|$))+", re.IGNORECASE)
+_FRACTION = re.compile(rb",0\d|-0,")  # no one writes whole numbers so
+_SETTING = re.compile(r"=|:\s|:\d{4}|^\s*(?:\d{3,}|[-+]?\d*[.,]\d+(?:[eE].*)?)$")
 
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    """How to read one file.
-
-    Attributes:
-        delimiter: None for any run of spaces.
-        decimal_comma: Whether numbers may have a comma for the point.
-        start: The lines before the first row.
-        kinds: A letter for each column: `n` for numbers, `c` for a clock, `-` for anything else.
-        names: Each column's heading; empty where it has none.
-        preamble: The lines before the first row, as they are.
+    """Attributes:
+    kinds: A letter for each column: `n` for numbers, `c` for a clock, `-` for anything else.
+    above, below: The lines around the rows.
     """
 
-    path: Path
-    delimiter: str | None
-    decimal_comma: bool
-    start: int
+    rows: Rows
     kinds: str
-    names: tuple[str, ...]
-    preamble: tuple[str, ...]
-
-    def rows(self) -> Iterator[str]:
-        """The lines of the table that are not empty."""
-        return chain.from_iterable(self._batches())
-
-    def _batches(self) -> Iterator[Iterable[str]]:
-        with open_text(self.path) as file:
-            for _ in range(self.start):
-                file.readline()
-            while text := file.read(_BATCH_CHARACTERS) + file.readline():
-                text = text.replace("−", "-").removesuffix("\n")
-                lines = text.split("\n")
-                # Testing each line would cost as much as parsing it.
-                yield filter(_FILLED.match, lines) if _ODD_START.search(f"\n{text}") else lines
-
-    def cells(self, row: str) -> list[str]:
-        return _cells(row, self.delimiter)
-
-    def numbers(self, rows: Sequence[str], columns: Sequence[int]) -> NDArray[np.float64]:
-        """Parse rows into shape (columns, rows)."""
-        try:
-            return self._parse(rows, columns)
-        except ValueError as error:
-            raise self._blame(rows, columns) from error
-
-    def _parse(self, rows: Iterable[str], columns: Sequence[int]) -> NDArray[np.float64]:
-        if self.decimal_comma and self.delimiter == ",":  # each in its quotes
-            rows = [",".join(c.replace(",", ".") for c in row) for row in csv.reader(rows)]
-        elif self.decimal_comma:
-            rows = [row.replace(",", ".") for row in rows]
-        return np.loadtxt(
-            rows,
-            delimiter=self.delimiter,
-            usecols=columns,
-            comments=None,
-            quotechar='"',
-            ndmin=2,
-        ).T
-
-    def _blame(self, rows: Sequence[str], columns: Sequence[int]) -> FormatError:
-        """Find the first row that does not parse, by halves, and then its line."""
-        while len(rows) > 1:
-            half = len(rows) // 2
-            try:
-                self._parse(rows[:half], columns)
-                rows = rows[half:]
-            except ValueError:
-                rows = rows[:half]
-        with open_text(self.path) as file:
-            lines = enumerate((text.replace("−", "-").removesuffix("\n") for text in file), 1)
-            line = next(number for number, text in lines if number > self.start and text == rows[0])
-        return FormatError(
-            f"has a missing value, or one that is no number, on line {line}: "
-            f"{rows[0].strip()[:80]!r}. Correct or remove that line."
-        )
+    above: list[bytes]
+    below: list[bytes]
 
 
-def find_table(path: Path) -> Table:
-    """Work out the layout from the first lines, taking their commonest shape for the table's."""
-    with open_text(path) as file:
-        if "\0" in file.read(4096):
-            raise FormatError("is not text. Save it as WAV, FLAC, MAT, TDMS or CSV.")
-        file.seek(0)
-        lines = list(islice(file, _HEAD_LINES))
-    filled = [line for line in lines if _FILLED.match(line)]
-    sample = filled[len(filled) // 2 :]
-    delimiter = _delimiter(sample)
-    shapes = Counter(_kinds(_cells(line, delimiter)) for line in sample[::8])
-    kinds = shapes.most_common(1)[0][0] if shapes else ""
+def find_table(text: Text, size: int, skip_rows: int) -> Table:
+    """The commonest shape among the first lines is taken for the table's."""
+    lines = next(text()).split(b"\n", skip_rows + _HEAD_LINES)[skip_rows:-1]
+    if any(b"\0" in line for line in lines[:8]):
+        raise FormatError("is not text. Give its --encoding, or save it as WAV or CSV.")
+    filled = {n: line for n, line in enumerate(lines) if not BLANK.match(line)}
+    filled = {n: line for n, line in filled.items() if not COMMENT.match(line)}
+    longest = max(filled.values(), key=len, default=b" ")
+    if len(re.findall(rb"\d[\s,;|]+[-+.\d\"]", longest)) > max(MAX_CHANNELS, size / len(longest)):
+        return find_table(partial(_turned, text, _marks([longest]), skip_rows), size, 0)
+    sample = list(filled.values())[len(filled) // 2 :]
+    sample = sample[:: len(sample) // 32 + 1]
+    marks = _marks(sample)
+    shapes = Counter(_kinds(marks.cells(line)) for line in sample)
+    kinds = max(shapes, key=shapes.__getitem__, default="")
     if "n" not in kinds:
-        raise FormatError("holds no signal: it has no column of numbers. Export it again.")
-    start = next(
-        number
-        for number, line in enumerate(lines)
-        if _FILLED.match(line) and _is_row(_cells(line, delimiter), kinds)
-    )
-    decimal_comma = any("," in cell for line in sample[::4] for cell in _cells(line, delimiter))
-    names = _names(lines[:start], delimiter, len(kinds))
-    return Table(path, delimiter, decimal_comma, start, kinds, names, tuple(lines[:start]))
+        raise FormatError(
+            "holds no signal: it has no column of numbers. Export it again without thousands "
+            f"separators, or give --skip-rows if over {_HEAD_LINES // 2} lines stand above them."
+        )
+    start = next(n for n, line in filled.items() if _is_row(marks.cells(line), kinds))
+    rows = Rows(text, marks, skip_rows + start, len(kinds))
+    below = list(takewhile(lambda line: not _is_row(marks.cells(line), kinds), rows.tail[::-1]))
+    rows.drop_last(len(below))
+    return Table(rows, kinds, lines[:start], below[::-1])
 
 
-def _delimiter(sample: list[str]) -> str | None:
-    def most(test: Callable[[str], bool]) -> bool:
-        return 2 * sum(map(test, sample)) > len(sample)
+def headings(table: Table) -> tuple[list[str], list[str]]:
+    """Each column's name and unit: the last line above the rows, or the last two."""
+    lines = [line.lstrip(b"#% ") for line in table.above if re.search(rb"\w", line)][-2:]
+    width = len(table.kinds)
+    rows = [cells[:width] for cells in map(table.rows.marks.cells, lines) if len(cells) >= width]
+    rows = [row for row in rows if not any(map(_SETTING.search, row))]
+    if len(rows) == 2 and _are_units(rows[1]) and not _are_units(rows[0]):
+        # An oscilloscope may head its channels with bare numbers.
+        names = [f"CH{name}" if name.isdigit() else name for name in rows[0]]
+        return names, [unit.strip("()[]") for unit in rows[1]]
+    return rows[-1] if rows else [""] * width, [""] * width
 
-    for delimiter in ";\t|":
-        if 2 * sum(delimiter in line.strip() for line in sample) > len(sample):
-            return delimiter
-    if not most(lambda line: "," in line):
-        return None
+
+def _are_units(cells: list[str]) -> bool:
+    seconds = re.fullmatch(rf"[(\[]?{SECONDS}[)\]]?", cells[0], re.IGNORECASE)
+    return bool(seconds) or any(stated_unit(c) or c[:1] + c[-1:] in ("()", "[]") for c in cells)
+
+
+def _marks(sample: list[bytes]) -> Marks:
+    def most(mark: bytes) -> bool:
+        return 2 * sum(mark in line.strip() for line in sample) > len(sample)
+
+    delimiter = next((mark for mark in ";\t|," if most(mark.encode())), " ")
     # Is 0,05 one number or two?
-    if most(lambda line: '"' in line or "." in line) or not any(map(_FRACTION.search, sample)):
-        return ","
-    if most(lambda line: not _COMMA_NUMBER.sub("", line)):
-        return None
-    raise FormatError("has commas both in its numbers and between them. Save it with semicolons.")
-
-
-def _cells(line: str, delimiter: str | None) -> list[str]:
-    cells = next(csv.reader([line.strip(" \n")], delimiter=delimiter or " ", skipinitialspace=True))
-    return [cell.strip() for cell in cells] if delimiter or '"' in line else line.split()
+    if delimiter == "," and not (most(b'"') or most(b".")) and any(map(_FRACTION.search, sample)):
+        if 2 * sum(bool(_COMMA_NUMBERS.fullmatch(line)) for line in sample) <= len(sample):
+            raise FormatError(
+                "has commas in its numbers and between them. Save it with semicolons."
+            )
+        delimiter = " "
+    cells = [cell for line in sample for cell in Marks(delimiter).cells(line)]
+    return Marks(delimiter, any("," in cell and _NUMBER.fullmatch(cell) for cell in cells))
 
 
 def _kinds(cells: list[str]) -> str:
-    kinds = ("n" if _NUMBER.fullmatch(c) else "c" if _CLOCK.fullmatch(c) else "-" for c in cells)
+    kinds = ("n" if _NUMBER.fullmatch(c) else "c" if CLOCK.search(c) else "-" for c in cells)
     return "".join(kinds).rstrip("-")
 
 
 def _is_row(cells: list[str], kinds: str) -> bool:
     """Whether a line is of the table. One with a missing value is, so that it gets reported."""
-    # A data frame with no names heads its columns 0, 1, 2.
-    headings = cells[not cells[0] :]
-    if len(cells) > 1 and headings == [str(number) for number in range(len(headings))]:
+    numbered = cells[not cells[0] :]  # a data frame with no names heads its columns 0, 1, 2
+    if len(cells) > 1 and numbered == [str(number) for number in range(len(numbered))]:
         return False
-    return _kinds(cells) == kinds or (
-        kinds == _kinds(["0" if _MISSING.fullmatch(cell) else cell for cell in cells[: len(kinds)]])
+    own = [(cell, kind) for cell, kind in zip_longest(cells, kinds, fillvalue="") if kind != "-"]
+    return any(cell and kind for cell, kind in own) and all(
+        _kinds([cell]) == kind or _MISSING.fullmatch(cell) for cell, kind in own
     )
 
 
-def _names(above: list[str], delimiter: str | None, count: int) -> tuple[str, ...]:
-    """The last line above the numbers, or the last two if the lower has the units."""
-    lines = [line.lstrip("#% ") for line in above if re.search(r"\w", line)][-2:]
-    rows = [
-        _cells(line, delimiter) if delimiter else re.split(r"\s+(?![(\[\s])", line.strip())
-        for line in lines
-    ]
-    rows = [[cell.strip('"') for cell in row[:count]] for row in rows if len(row) >= count]
-    if len(rows) == 2 and _are_units(rows[1], rows[0]):
-        return tuple(f"{name} [{unit.strip('()[]')}]" for name, unit in zip(*rows, strict=True))
-    return tuple(rows[-1]) if rows else ("",) * count
-
-
-def _are_units(cells: list[str], above: list[str]) -> bool:
-    """Under a setting such as `Rate: 25600`, a `g` or a `v` is only a column's name."""
-    if any(map(_SETTING.search, above)):
-        return False
-    if _SECONDS.fullmatch(cells[0]) and any(map(stated_unit, cells)):
-        return True
-    return all(_UNIT.fullmatch(cell) or stated_unit(cell) for cell in cells)
+def _turned(text: Text, marks: Marks, skip_rows: int) -> Iterator[bytes]:
+    """A text whose samples run along its rows, as one in which they run down columns."""
+    lines = [marks.cells(line) for line in b"".join(text()).split(b"\n")[skip_rows:]]
+    above = ["\t".join(cells) for cells in lines if 0 < len(cells) <= MAX_CHANNELS]
+    turned = zip_longest(*(cells for cells in lines if len(cells) > MAX_CHANNELS), fillvalue="")
+    yield "\n".join([*above, *map("\t".join, turned), ""]).encode()

@@ -15,48 +15,61 @@ from hi_daq.formats import (
     Channel,
     Contents,
     FormatError,
+    Timing,
     full_scale_of,
     in_units,
     recut,
     unit_as_read,
 )
+from hi_daq.formats.columns import HEAD_ROWS, Column, timing_by, why_no_signal
+from hi_daq.formats.settings import as_settings, timing_in
+from hi_daq.layout import Layout
+from hi_daq.rates import rate_of_step
 from hi_daq.source import Samples
-from hi_daq.timing import rate_of, rises, roundest, stated_rate, time_unit_s
 from hi_daq.unit_names import stated_unit, units_in_headings
-from hi_daq.units import Unit
 
 _LEAD_IN_BYTES = 28
 _BIG_ENDIAN = 1 << 6
 _OPEN_ENDED = 2**64 - 1
-_TIMES_READ = 1 << 16
 _UNIT_PROPERTIES = ("unit_string", "ni_unitdescription", "unit", "units")
 
 log_manager.set_level(logging.ERROR)  # its warnings about a cut file would repeat ours
 
 
-def inspect(path: Path) -> Contents:
-    channels, keys = [], []
+def inspect(path: Path, layout: Layout) -> Contents:
+    channels, keys, unread, notes = [], [], [], []
     # An open file keeps npTDMS from trusting a .tdms_index, which may be stale.
     with path.open("rb") as file:
         closed = _was_closed(file, path.stat().st_size)
         tdms = TdmsFile.open(file)
         for group in tdms.groups():
-            numeric = [c for c in group.channels() if len(c) > 1 and c.dtype.kind in "iuf"]
-            clocks = [c for c in numeric if time_unit_s(c.name) and rises(c[:_TIMES_READ])]
-            rate_hz = _stated_rate(group.properties) or _stated_rate(tdms.properties)
-            for clock in clocks:
-                times_s = clock[:_TIMES_READ].astype(np.float64) * time_unit_s(clock.name)
-                rate_hz = rate_of(times_s) or rate_hz
-            signals = [c for c in numeric if c not in clocks]
+            signals, clocks = [], []
+            for each in group.channels():
+                if len(each) > 1 and each.dtype.kind in "iufM":
+                    place = f"{group.name}/{each.name}"
+                    column = Column.of(each.name, place, each[:HEAD_ROWS], each[-1:])
+                    if not (reason := why_no_signal(column)):
+                        signals.append(each)
+                        continue
+                    unread.append(f"{place}: {reason}")
+                    clocks += [(len(each), column)] * (reason == "times")
+            stated = timing_in(as_settings(group.properties))
+            stated = stated.or_else(timing_in(as_settings(tdms.properties)))
             for signal in signals:
                 # A crash leaves the channels of the last write at different lengths.
                 frames = len(signal) if closed else min(map(len, signals))
-                channels.append(_described(signal, frames, rate_hz))
+                fitting = [(clock, n) for n, clock in clocks if n == frames or not closed]
+                timing, more = timing_by(*next(iter(fitting), (None, 0)), stated)
+                channels.append(_described(signal, frames, _timing(signal).or_else(timing)))
                 keys.append((group.name, signal.name))
+                notes += more
     if not channels:
         raise FormatError("holds no signal: no channel has numbers in it. Record it again.")
-    notes = () if closed else ("was not closed by its recorder. Recovered all that it holds.",)
-    return Contents(tuple(channels), partial(_read, path, keys), notes)
+    notes += ["was not closed by its recorder. Recovered all that it holds."] * (not closed)
+    read = partial(_read, path, keys)
+    return Contents(
+        "TDMS", tuple(channels), read, "its segments", tuple(dict.fromkeys(notes)), tuple(unread)
+    )
 
 
 def _was_closed(file: BinaryIO, size: int) -> bool:
@@ -78,30 +91,36 @@ def _was_closed(file: BinaryIO, size: int) -> bool:
     return closed
 
 
-def _stated_rate(properties: dict[str, Any]) -> float | None:
-    numbers = ((key, value) for key, value in properties.items() if isinstance(value, int | float))
-    return next(filter(None, (stated_rate(key, value) for key, value in numbers)), None)
-
-
-def _described(signal: Any, frames: int, rate_hz: float | None) -> Channel:
+def _timing(signal: Any) -> Timing:
+    """LabVIEW writes a step of 1 and a start in 1904 when it knows neither."""
     properties = signal.properties
     step_s = float(properties.get("wf_increment", 1))
-    # LabVIEW writes a step of 1 and a start in 1904 when it knows neither.
-    rate_hz = roundest(1 / step_s) if 0 < step_s != 1 else _stated_rate(properties) or rate_hz
-    start = properties.get("wf_start_time")
-    time = None
+    start, time = properties.get("wf_start_time"), None
     if isinstance(start, np.datetime64) and start > np.datetime64("1970-01-02"):
         time = float((start - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
         time += float(properties.get("wf_start_offset", 0))
-    name = f"{signal.group_name}/{signal.name}"
-    full_scale, unit = full_scale_of(signal.dtype), unit_as_read(_unit(signal), signal.dtype)
-    return Channel(name, frames, rate_hz, signal.group_name, time, full_scale, unit)
+    own = Timing(
+        rate_of_step(step_s) if step_s != 1 else None, "wf_increment", time, "wf_start_time"
+    )
+    others = {key: value for key, value in properties.items() if not key.startswith("wf_")}
+    return own.or_else(timing_in(as_settings(others)))
 
 
-def _unit(signal: Any) -> Unit | None:
+def _described(signal: Any, frames: int, timing: Timing) -> Channel:
     properties = {key.lower(): str(value).strip() for key, value in signal.properties.items()}
-    text = next(filter(None, map(properties.get, _UNIT_PROPERTIES)), None)
-    return stated_unit(text) if text else units_in_headings([signal.name])[0]
+    key = next(filter(properties.get, _UNIT_PROPERTIES), None)
+    unit = stated_unit(properties[key]) if key else units_in_headings([signal.name])[0]
+    name, dtype = f"{signal.group_name}/{signal.name}", signal.dtype
+    return Channel(
+        name,
+        name,
+        frames,
+        timing,
+        signal.group_name,
+        full_scale_of(dtype),
+        unit_as_read(unit, dtype),
+        key or "its name",
+    )
 
 
 def _read(

@@ -11,14 +11,11 @@ from typing import Self
 
 from hi_daq.devices import InBursts
 from hi_daq.errors import CardLostError, DaqError
-from hi_daq.measurements import measure_frames, measurements
+from hi_daq.measurements import check_size, measure_frames, measurements
 from hi_daq.settling import LONGEST_S
 from hi_daq.source import Block, Source
 from hi_edge.capture.recent_blocks import RecentBlocks
 from hi_edge.config.capture import CaptureSettings
-
-MAX_SAMPLES = 250_000_000
-"""In one measurement of all channels: 1 GB, and several are held at a time."""
 
 _QUEUE_SAMPLES = 12_000_000  # 48 MB: 14 s of four channels at 204.8 kHz
 _LEAST_QUEUED = 4
@@ -29,11 +26,7 @@ _SILENCE_S = LONGEST_S + 15  # beyond the wait to settle, the drivers' timeouts 
 def measure_size(schedule: CaptureSettings, source: Source) -> int:
     """The frames in one of the source's measurements. Refuses one that is too small or large."""
     frames = measure_frames(schedule.measure_s, source.rate_hz)
-    if (samples := frames * len(source.channels)) > MAX_SAMPLES:
-        raise DaqError(
-            f"A measurement of {len(source.channels)} channels has {samples:,} samples, past the "
-            f"limit of {MAX_SAMPLES:,}. Shorten --measure, or lower the rate."
-        )
+    check_size(frames, len(source.channels))
     return frames
 
 

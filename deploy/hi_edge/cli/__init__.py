@@ -15,6 +15,7 @@ from hi_inference.errors import InferenceError
 _MODULES = (
     "demo",
     "run",
+    "inspect",
     "replay",
     "route",
     "evaluate",

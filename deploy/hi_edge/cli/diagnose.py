@@ -14,7 +14,7 @@ app = Typer()
 
 @app.command()
 def diagnose(
-    file: Annotated[Path, Argument(metavar="FILE", help="A WAV, FLAC, MAT, TDMS or CSV file.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="A recording.")],
     rpm: options.Rpm = None,
     tach: options.Tach = None,
     pulses: options.Pulses = None,
@@ -26,10 +26,14 @@ def diagnose(
     channel: Annotated[
         str | None, Option(metavar="NAME|NUMBER", help="The channel; numbers start at 1.")
     ] = None,
+    columns: options.Columns = None,
+    skip_rows: options.SkipRows = None,
+    encoding: options.Encoding = None,
     json: Annotated[bool, Option("--json", help="Write one JSON object.")] = False,
 ) -> None:
     """Name the damaged part of a bearing from one recording."""
-    from hi_daq.files import open_file
+    from hi_daq.files import lossy_notes, open_file
+    from hi_daq.layout import Layout
     from hi_edge.config.overrides import configure, described_point, place_points, with_file_tachs
     from hi_edge.offline.diagnose import diagnose_recording
     from hi_edge.offline.diagnosis_text import describe
@@ -42,13 +46,16 @@ def diagnose(
             "--rpm 600-1500, or a tachometer's channel with --tach."
         )
     tachs = [] if tach is None else [tach]
-    source = open_file(file, rate_hz=rate, channels=[channel] if channel else [], tachs=tachs)
+    layout = Layout.typed(columns, skip_rows, encoding)
+    source = open_file(
+        file, rate_hz=rate, channels=[channel] if channel else [], tachs=tachs, layout=layout
+    )
     settings = with_file_tachs(settings, source.tach_channels, tach, pulses)
     settings = place_points(settings, [], rpm=rpm)
     diagnosis = diagnose_recording(
         source, settings.machine[0], point.defect_orders() if point else None
     )
-    for note in source.notes:
+    for note in source.notes + lossy_notes([file] * source.lossy):
         print(note, file=sys.stderr)
     print(diagnosis.model_dump_json() if json else describe(diagnosis))
 

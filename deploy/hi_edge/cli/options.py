@@ -21,6 +21,21 @@ Channel = Annotated[
     list[str] | None,
     Option("--channel", metavar="NAME|NUMBER", help="A channel; numbers start at 1. Repeatable."),
 ]
+Columns = Annotated[
+    str | None,
+    Option(
+        "--columns",
+        metavar="NAME,…",
+        help="A table's columns, as in 'time(ms),DE(g),-'; a dash leaves one out.",
+    ),
+]
+SkipRows = Annotated[
+    int | None, Option("--skip-rows", metavar="N", help="The lines to ignore at the top of a text.")
+]
+Encoding = Annotated[
+    str | None,
+    Option("--encoding", metavar="NAME", help="Of text, as in cp1252; UTF-8 unless given."),
+]
 Measure = Annotated[
     str | None, Option("--measure", metavar="TIME", help="The length of a measurement, as in 1s.")
 ]

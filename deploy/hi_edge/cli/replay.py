@@ -24,6 +24,9 @@ def replay(
     rate: options.Rate = None,
     unit: options.Unit = None,
     channel: options.Channel = None,
+    columns: options.Columns = None,
+    skip_rows: options.SkipRows = None,
+    encoding: options.Encoding = None,
     measure: options.Measure = None,
     run_in: options.RunIn = None,
     learn: options.Learn = None,
@@ -46,6 +49,7 @@ def replay(
     """Judge recordings as the daemon would have: health index, faults and events."""
     from hi_daq.archive import Archive
     from hi_daq.duration import parse_duration
+    from hi_daq.layout import Layout
     from hi_edge.config.overrides import (
         channels_wanted,
         configure,
@@ -91,6 +95,7 @@ def replay(
         measure_s=settings.capture.measure,
         interval_s=None if interval is None else parse_duration(interval),
         skip=[*beside, *filter(None, [table])],
+        layout=Layout.typed(columns, skip_rows, encoding),
     )
     settings = with_file_tachs(settings, archive.tach_channels, tach, pulses)
     settings = place_points(

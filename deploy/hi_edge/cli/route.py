@@ -24,6 +24,9 @@ def route(
     rate: options.Rate = None,
     unit: options.Unit = None,
     channel: options.Channel = None,
+    columns: options.Columns = None,
+    skip_rows: options.SkipRows = None,
+    encoding: options.Encoding = None,
     measure: options.Measure = None,
     rpm: options.Rpm = None,
     tach: options.Tach = None,
@@ -44,6 +47,7 @@ def route(
     """Judge the points of a walked route, visit by visit, and rank them."""
     from hi_daq.archive import Archive
     from hi_daq.duration import parse_duration
+    from hi_daq.layout import Layout
     from hi_edge.config.overrides import (
         configure,
         for_replay,
@@ -71,10 +75,11 @@ def route(
         mqtt=mqtt,
     )
     interval_s = None if interval is None else parse_duration(interval)
+    layout = Layout.typed(columns, skip_rows, encoding)
     routing.route(
         folder,
         for_replay(settings, node, "route"),
-        Options(channel or (), [tach] if tach else (), interval_s, describe),
+        Options(channel or (), [tach] if tach else (), interval_s, describe, layout),
         table_path=table,
         report=report,
         as_json=json,

@@ -37,7 +37,9 @@ def open_reference(
     It has all of the tachometers or none.
     """
     measure_s = config.capture.measure
-    opened = partial(Archive, [path], rate_hz=config.capture.rate_hz, measure_s=measure_s)
+    opened = partial(
+        Archive, [path], rate_hz=config.capture.rate_hz, measure_s=measure_s, layout=replayed.layout
+    )
     archive = None
     if tachs:
         with suppress(DaqError):  # any other fault shows again below

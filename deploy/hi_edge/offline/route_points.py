@@ -8,6 +8,7 @@ from pathlib import Path
 from hi_daq.archive import Archive
 from hi_daq.errors import DaqError
 from hi_daq.folders import entries_of, listed
+from hi_daq.layout import UNSTATED, Layout
 from hi_daq.notes import Doubt
 from hi_edge.config.fields import as_name
 from hi_edge.config.overrides import with_rate
@@ -36,6 +37,7 @@ class Options:
     tachs: Sequence[str]
     interval_s: float | None
     describe: Callable[[Config, Archive], Config]
+    layout: Layout = UNSTATED
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,7 @@ def open_point(
             measure_s=config.capture.measure or _WHOLE_S,
             interval_s=options.interval_s,
             skip=[*healthy, *tables_in(folder)],
+            layout=options.layout,
         )
         _check_order(visits)
         models.check_rate(visits.rate_hz)

@@ -34,7 +34,7 @@ def with_baseline(entry: ListedCase, entries: Sequence[ListedCase]) -> ListedCas
 
     def opened(measure_s: float | None) -> Archive:
         if lender:
-            return open_archive(lender.row, measure_s)
+            return open_archive(lender.row, measure_s, entry.archive.layout)
         measure = f"{measure_s:f}s" if measure_s else None
         config = configure(None, rate_hz=archive.rate_hz, measure=measure)
         config = place_points(config, [1], unit=row.text("unit") if row.filled("unit") else None)
@@ -53,7 +53,10 @@ def with_baseline(entry: ListedCase, entries: Sequence[ListedCase]) -> ListedCas
     if _lone(entry) and case.fault_from is None and case.quiet_until is None:
         if measure_s is None:
             measure_s = _measure_s(archive, baseline)
-            archive, baseline = open_archive(row, measure_s), opened(measure_s)
+            archive, baseline = (
+                open_archive(row, measure_s, entry.archive.layout),
+                opened(measure_s),
+            )
         case = replace(case, fault_from=0 if case.faulty else None)
     elif lender and measure_s is None and _lone(entry):
         baseline = opened(archive.files[0].duration_s / archive.most_measurements)

@@ -13,6 +13,7 @@ from hi_daq.archive import Archive
 from hi_daq.duration import parse_duration
 from hi_daq.errors import DaqError
 from hi_daq.given_units import GivenUnit
+from hi_daq.layout import Layout
 from hi_daq.lists import Row, other_columns, read_list
 from hi_daq.notes import Undated
 from hi_daq.unit_names import parse_unit
@@ -45,7 +46,7 @@ class ListedCase:
 
 
 def read_entries(
-    path: Path, say: Callable[[str], None], bearing_table: Path | None
+    path: Path, say: Callable[[str], None], bearing_table: Path | None, layout: Layout
 ) -> list[ListedCase]:
     """The list's rows, still without their baselines."""
     read_bearing_table(bearing_table)  # its faults are no row's
@@ -60,12 +61,12 @@ def read_entries(
         with blamed_on(row):
             row.require("file")
             name = row.text("file") + f" (line {row.line})" * (files[row.cells["file"]] > 1)
-            archive = open_archive(row, seconds(row, "measure"))
+            archive = open_archive(row, seconds(row, "measure"), layout)
             entries.append(ListedCase(row, _case(row, name, archive, bearing_table), archive))
     return entries
 
 
-def open_archive(row: Row, measure_s: float | None) -> Archive:
+def open_archive(row: Row, measure_s: float | None, layout: Layout) -> Archive:
     """The one channel of a row's recording or folder, and then any tachometer."""
     path, part_s = row.path("file"), (row.number("start_s"), row.number("end_s"))
     if any(part_s) and path.is_dir():
@@ -78,6 +79,7 @@ def open_archive(row: Row, measure_s: float | None) -> Archive:
         measure_s=measure_s,
         interval_s=seconds(row, "interval"),
         part_s=part_s,
+        layout=layout,
     )
     if (count := len(archive.point_channels)) > 1:
         raise EdgeError(f"{path} has {count} channels. Choose one in `channel`, a row for each.")

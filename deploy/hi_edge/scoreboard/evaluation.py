@@ -8,6 +8,7 @@ from rich.progress import track
 
 from hi_daq.archive import Archive
 from hi_daq.duration import format_duration
+from hi_daq.layout import UNSTATED, Layout
 from hi_edge.scoreboard import reports
 from hi_edge.scoreboard.baselines import with_baseline
 from hi_edge.scoreboard.entries import ListedCase, as_columns, blamed_on, read_entries
@@ -23,12 +24,13 @@ def evaluate_list(
     bearing_table: Path | None,
     report: Path | None,
     as_json: bool,
+    layout: Layout = UNSTATED,
 ) -> None:
     """Check every row and the report's place, then score the cases and print the result."""
     errors = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
     models = load_models(bundles)
     notes: list[str] = []
-    entries = read_cases(path, models, notes, bearing_table)
+    entries = read_cases(path, models, notes, bearing_table, layout)
     if report:
         files = (file.path for entry in entries for a in _archives(entry) for file in a.files)
         reports.check_report(report, [path, *bundles, *files, *filter(None, [bearing_table])])
@@ -60,10 +62,14 @@ def evaluate_list(
 
 
 def read_cases(
-    path: Path, models: Models, notes: list[str], bearing_table: Path | None = None
+    path: Path,
+    models: Models,
+    notes: list[str],
+    bearing_table: Path | None = None,
+    layout: Layout = UNSTATED,
 ) -> list[ListedCase]:
     """A list's entries, ready to be scored. What was left out is added to `notes`."""
-    listed, entries = read_entries(path, notes.append, bearing_table), []
+    listed, entries = read_entries(path, notes.append, bearing_table, layout), []
     for entry in listed:
         with blamed_on(entry.row):
             models.check_rate(entry.archive.rate_hz)

@@ -1,0 +1,81 @@
+"""The dates and times that files state, in their names and in their text."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+_STAMP = re.compile(
+    r"""(?<!\d)(?!\d{8}.\d{4}[-._]\d\d[-._]\d\d)  # not a serial number before the date
+    (?P<year>(?:19[7-9]|20\d)\d)(?P<mark>[-._/]?)(?P<month>\d\d)(?P=mark)(?P<day>\d\d)
+    (?:(?:[-._T\ ]|_-_|\ at\ )?(?P<hour>\d\d|\d(?=[-._:h]\d\d))[-._:h]?(?P<minute>\d\d)
+       (?:[-._:m]?(?P<second>\d\d(?:[.,]\d+)?)
+          (?:(?P<sign>\+|-(?=\d\d:))(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d))?)?
+       (?:[\ _\u202f]?(?P<half>[ap])m(?![a-z]))?)?(?!\d)""",
+    re.VERBOSE | re.ASCII | re.IGNORECASE,
+)
+_YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-._/])(\d\d?)\2(20\d\d)(?!\d)", re.ASCII)
+_DATE = re.compile(r"\d{4}[-._]?\d\d[-._]?\d\d")
+_TIME_OF_DAY = re.compile(r"\d\d[-._:]\d\d[-._:]\d\d")
+_UNIX_TIME = re.compile(r"(?<![\d.])(1[2-9]\d{8})\.?(\d{3}(?:\d{3})?)?(?!\d)", re.ASCII)
+_NUMBER_AFTER_DATE = re.compile(r"(\d{4}[-._]?\d\d[-._]?\d\d)[-._ ](\d{4}|\d{6})(?!\d)")
+
+
+def time_in(text: str) -> float | None:
+    """The year-first date or Unix time in `text`, as seconds since 1970. No zone means UTC."""
+    for match in _STAMP.finditer(text):
+        parts = match.groupdict("0")
+        second = float(parts["second"].replace(",", "."))
+        year, month, day, hour, minute = (
+            int(parts[name]) for name in ("year", "month", "day", "hour", "minute")
+        )
+        if match["half"] and hour <= 12:
+            hour = hour % 12 + 12 * (match["half"] in "pP")
+        try:
+            time = datetime(year, month, day, hour, minute, int(second), tzinfo=UTC)
+        except ValueError:  # a serial number
+            continue
+        zone = timedelta(hours=int(parts["zone_hour"]), minutes=int(parts["zone_minute"]))
+        return (time + zone if parts["sign"] == "-" else time - zone).timestamp() + second % 1
+    unix = _UNIX_TIME.search(text)
+    return float(f"{unix[1]}.{unix[2] or 0}") if unix else None
+
+
+def times_in_names(paths: Sequence[Path]) -> list[float | None]:
+    """The time in each name. Its folder may have the date, as in 2024-05-01/12-30-00.wav.
+
+    The digits after a date are a counter if one of the series is no time of day, or if all are
+    below 100 and have no seconds or count up by one.
+    """
+    names = [
+        f"{path.parent.name} {path.stem}"
+        if _TIME_OF_DAY.fullmatch(path.stem) and _DATE.fullmatch(path.parent.name)
+        else path.name
+        for path in paths
+    ]
+    found = {name: each for name in names if (each := _NUMBER_AFTER_DATE.search(name))}
+    if numbers := sorted({int(each[2]) for each in found.values()}):
+        in_a_run = 2 < len(numbers) == numbers[-1] - numbers[0] + 1
+        low = numbers[-1] < 100 and (in_a_run or all(len(each[2]) == 4 for each in found.values()))
+        if low or any(time_in(each[0]) is None for each in found.values()):
+            names = [
+                found[name][1] if name in found and time_in(found[name][1]) else name
+                for name in names
+            ]
+    return [time_in(name) for name in names]
+
+
+def year_last_times(names: Sequence[str]) -> list[list[float]]:
+    """The names' times if the day comes first, and if the month does: each way that fits all."""
+    ways = []
+    for month, day in ((2, 0), (0, 2)):
+        year_first = f"{{3}}-{{{month}:0>2}}-{{{day}:0>2}}"
+        stamps = (
+            year_first.format(*date.groups()) + name[date.end() :]
+            for name in names
+            if (date := _YEAR_LAST.search(name))
+        )
+        times = [time for time in map(time_in, stamps) if time is not None]
+        if len(times) == len(names) and times not in ways:
+            ways.append(times)
+    return ways

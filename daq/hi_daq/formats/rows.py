@@ -1,0 +1,234 @@
+"""The rows of a table in text, counted and then parsed by Arrow, a piece at a time."""
+
+import csv
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pyarrow import csv as arrow_csv
+
+from hi_daq.formats import FormatError, recut
+from hi_daq.source import Samples
+
+Text = Callable[[], Iterator[bytes]]
+"""Yields a file in pieces of whole lines, as UTF-8. Each ends with a line feed."""
+
+BLANK = re.compile(rb"""[\s,;|"\x1a\0]*$""")
+COMMENT = re.compile(rb"#(?![A-Z/]{3})")  # Excel's #N/A is no comment
+_PIECE_BYTES = 1 << 21
+_BLOCK_BYTES = 1 << 18  # of a piece, for one thread
+_END_BYTES = 1 << 17
+_MOST_THREADS = 4
+
+pa.set_cpu_count(min(pa.cpu_count(), _MOST_THREADS))
+pa.enable_signal_handlers(False)  # they would take SIGTERM for a cancelled read
+
+
+def pieces_of(path: Path, encoding: str | None) -> Iterator[bytes]:
+    """A `Text`. What is UTF-8 with line feeds already is not decoded, which would cost time."""
+    with path.open("rb") as file:
+        start = file.read(4096)
+    encoding = encoding or json.detect_encoding(start)
+    as_it_is = encoding == "utf-8" and b"\n" in start
+    with path.open("rb") if as_it_is else path.open(encoding=encoding, errors="replace") as file:
+        while piece := file.read(_PIECE_BYTES) + file.readline():
+            data = piece.removeprefix("\ufeff").encode() if isinstance(piece, str) else piece
+            yield data if data.endswith(b"\n") else data + b"\n"
+
+
+@dataclass(frozen=True, slots=True)
+class Marks:
+    """The delimiter, of which a space stands for any run of blanks, and the decimal mark."""
+
+    delimiter: str
+    decimal_comma: bool = False
+
+    def cells(self, line: bytes) -> list[str]:
+        text = line.decode(errors="replace").replace("−", "-").strip(" \r\n\x1a")
+        if self.delimiter == " ":  # a unit in brackets belongs to the word before it
+            cells = re.findall(r'"[^"]*"|\S+(?:\s+[(\[]\S+)?', text)
+            return [cell.strip('"') for cell in cells]
+        row = csv.reader([text.replace("\r", " ")], delimiter=self.delimiter, skipinitialspace=True)
+        return [cell.strip() for cell in next(row)]
+
+    def numbers(self, piece: bytes, width: int, columns: Sequence[int]) -> NDArray[np.float64]:
+        """Shape (columns, rows), of rows that all have `width` cells. Raises `ValueError`."""
+        quoted_commas = self.decimal_comma and self.delimiter == ","
+        if self.decimal_comma and not quoted_commas:
+            piece = piece.replace(b",", b".")
+        names = [str(column) for column in range(width)]
+        wanted = [names[column] for column in columns]
+        table = arrow_csv.read_csv(
+            pa.py_buffer(piece),
+            arrow_csv.ReadOptions(
+                use_threads=len(piece) > _BLOCK_BYTES, block_size=_BLOCK_BYTES, column_names=names
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=self.delimiter, quote_char='"' if b'"' in piece else False
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(wanted, pa.float64()),
+                include_columns=wanted,
+                null_values=[],
+                decimal_point="," if quoted_commas else ".",
+            ),
+            pa.system_memory_pool(),  # the default one reserves a gigabyte of addresses
+        )
+        values = np.empty((len(columns), len(table)))
+        for row, column in zip(values, table.columns, strict=True):
+            np.concatenate([np.from_dlpack(part) for part in column.chunks], out=row)
+        return values
+
+
+class Rows:
+    """The lines after the first `start` that are neither blank nor begin as `remark` matches.
+
+    Attributes:
+        remarks: Each remark, with the number of rows before it.
+        tail: The last rows, of which `drop_last` takes a footer away.
+    """
+
+    def __init__(
+        self, text: Text, marks: Marks, start: int, width: int, remark: re.Pattern[bytes] = COMMENT
+    ) -> None:
+        self.marks, self.start = marks, start
+        self._text, self._width, self._remark = text, width, remark
+        self._opens_remark = np.array([bool(remark.match(bytes([code]))) for code in range(256)])
+        self._counts: list[tuple[int, int]] = []  # each piece's lines and rows
+        self.remarks: list[tuple[int, bytes]] = []
+        self.count = 0
+        end = b""
+        for piece in self._body():
+            lines, others = self._others(piece)
+            for before, (number, line) in enumerate(others.items()):
+                if not BLANK.match(piece[line]):
+                    self.remarks.append((self.count + number - before, piece[line]))
+            self._counts.append((lines, lines - len(others)))
+            self.count += lines - len(others)
+            if lines > len(others):
+                end = end[-_END_BYTES:] + _without(piece, others)[-_END_BYTES:]
+        self.tail = end.split(b"\n")[1 if len(end) >= _END_BYTES else 0 : -1][-256:]
+
+    def drop_last(self, rows: int) -> None:
+        self.count -= rows
+        del self.tail[len(self.tail) - rows :]
+
+    def first(self, rows: int) -> list[bytes]:
+        """Up to so many, from the first piece."""
+        lines = next(self._body(), b"").split(b"\n", rows)[:rows]
+        return list(filter(self._is_row, lines))[: self.count]
+
+    def numbers(self, columns: Sequence[int], first: int = 0) -> Iterator[NDArray[np.float64]]:
+        """Pieces of shape (columns, rows), from the row `first` on."""
+        line, row = self.start, 0
+        for piece, (lines, rows) in zip(self._body(), self._counts, strict=False):
+            if row >= self.count:
+                return
+            if rows and row + rows > first:
+                kept = piece if rows == lines else _without(piece, self._others(piece)[1])
+                if (footer := row + rows - self.count) > 0:
+                    kept = kept.rsplit(b"\n", footer + 1)[0] + b"\n"
+                try:
+                    values = self._parsed(kept, rows - max(0, footer), columns)
+                except ValueError as error:
+                    bad = self._first_bad(kept.split(b"\n")[:-1], columns)
+                    raise _bad_row(line + piece.split(b"\n").index(bad) + 1, bad) from error
+                yield values[:, max(0, first - row) :]
+            line, row = line + lines, row + rows
+
+    def read(self, columns: Sequence[int], rows: Sequence[int], frames: range) -> Iterator[Samples]:
+        """With its `columns` given, a `Reader`."""
+        pieces = self.numbers([columns[row] for row in rows], frames.start)
+        return recut(pieces, range(0, frames.stop - frames.start, frames.step))
+
+    def _body(self) -> Iterator[bytes]:
+        left = self.start
+        for piece in self._text():
+            *above, rest = piece.split(b"\n", left)
+            left -= len(above)
+            if rest:
+                yield rest
+
+    def _is_row(self, line: bytes) -> bool:
+        return not (BLANK.match(line) or self._remark.match(line))
+
+    def _others(self, piece: bytes) -> tuple[int, dict[int, slice]]:
+        """How many lines there are, and those that are no rows. A digit clears most at a glance."""
+        codes = np.frombuffer(piece, np.uint8)
+        ends = np.flatnonzero(codes == ord("\n"))
+        starts = np.concatenate([[0], ends[:-1] + 1])
+        firsts = codes.take(starts)
+        odd = np.flatnonzero(firsts - np.uint8(ord("0")) > 9)
+        remarks = odd[self._opens_remark[firsts[odd]]]
+        for eighths in (4, 6, 5, 3):
+            places = starts[odd] + (ends[odd] - starts[odd]) * eighths // 8
+            odd = odd[codes[places] - np.uint8(ord("0")) > 9]
+        lines = {n: slice(starts[n], ends[n]) for n in sorted({*odd.tolist(), *remarks.tolist()})}
+        return len(ends), {n: line for n, line in lines.items() if not self._is_row(piece[line])}
+
+    def _parsed(self, rows: bytes, count: int, columns: Sequence[int]) -> NDArray[np.float64]:
+        """Rows that are not like the first, as where some have a comment, are made so."""
+        rows = _single_spaced(rows) if self.marks.delimiter == " " else rows
+        first = rows[: rows.index(b"\n")]
+        width = max(len(self._cells(first)), max(columns) + 1)
+        try:
+            values = self.marks.numbers(rows, width, columns)
+        except ValueError:
+            mark = self.marks.delimiter.encode()
+            lines = (
+                line
+                if line.count(mark) == width - 1 and b'"' not in line
+                else self._tidied(line, width, columns)
+                for line in rows.replace("−".encode(), b"-").split(b"\n")[:-1]
+            )
+            values = self.marks.numbers(b"\n".join([*lines, b""]), width, columns)
+        if values.shape[1] != count:
+            raise ValueError("A row is broken in two.")
+        return values
+
+    def _cells(self, line: bytes) -> list[str]:
+        cells = self.marks.cells(line)
+        if any(re.match(r"[-+]?[\d.,]+$", cell) for cell in cells[self._width : self._width + 1]):
+            raise ValueError("A row has a number too many, so the others may have moved.")
+        return cells
+
+    def _tidied(self, line: bytes, width: int, columns: Sequence[int]) -> bytes:
+        cells = dict(enumerate(self._cells(line)))
+        kept = (f'"{cells.get(n, "")}"' if n in columns else '""' for n in range(width))
+        return self.marks.delimiter.join(kept).encode()
+
+    def _first_bad(self, lines: list[bytes], columns: Sequence[int]) -> bytes:
+        while len(lines) > 1:
+            half = lines[: len(lines) // 2]
+            try:
+                self._parsed(b"\n".join([*half, b""]), len(half), columns)
+                lines = lines[len(half) :]
+            except ValueError:
+                lines = half
+        return lines[0]
+
+
+def _without(piece: bytes, lines: dict[int, slice]) -> bytes:
+    starts = [0, *(line.stop + 1 for line in lines.values())]
+    stops = [*(line.start for line in lines.values()), len(piece)]
+    return b"".join(piece[start:stop] for start, stop in zip(starts, stops, strict=True))
+
+
+def _bad_row(number: int, line: bytes) -> FormatError:
+    return FormatError(
+        f"has a value that is missing, extra or no number on line {number}: "
+        f"{line.decode(errors='replace').strip()[:80]!r}. Correct or remove that line. If the "
+        "table begins below it, give --skip-rows; to leave a column out, give --columns."
+    )
+
+
+def _single_spaced(piece: bytes) -> bytes:
+    codes = np.frombuffer(piece.replace(b"\t", b" ").replace(b"\r", b" "), np.uint8)
+    spaces = codes == ord(" ")
+    codes = codes[~spaces | np.concatenate([[False], codes[:-1] > ord(" ")])]
+    return codes.tobytes().replace(b" \n", b"\n")
