@@ -20,6 +20,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from hi_daq.whole_files import written_whole
+
 
 def read_rows(path: Path) -> list[dict[str, str]]:
     return list(csv.DictReader(path.read_text().splitlines()))
@@ -29,7 +31,7 @@ def unpacked_lives(data: Path, work: Path) -> Path:
     """The runs to failure, one folder a life. They are unpacked into `work` once."""
     lives = work / "lives"
     if not lives.exists():
-        partial = work / "lives.partial"
-        subprocess.run([sys.executable, data / "unpack.py", partial], check=True, stdout=sys.stderr)
-        partial.rename(lives)
+        with written_whole(lives, synced=False) as partial:
+            unpack = [sys.executable, data / "unpack.py", partial]
+            subprocess.run(unpack, check=True, stdout=sys.stderr)
     return lives

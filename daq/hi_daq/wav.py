@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import struct
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
@@ -16,6 +15,7 @@ from hi_daq.errors import DaqError
 from hi_daq.formats import Break, spans
 from hi_daq.formats.riff import OUR_CHUNK, PCM, Encoding
 from hi_daq.source import Block, Samples
+from hi_daq.whole_files import written_whole
 
 _WIDTH = 3
 _COUNTS = 1 << 23
@@ -44,22 +44,14 @@ def write_wav(path: Path | str, blocks: Iterable[Block], breaks: Sequence[Break]
     start time and its `breaks`. Nothing is clipped, and 24-bit samples stay exact.
     """
     path = Path(path)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
-        with partial.open("w+b") as file:
-            written = _write(file, partial, blocks, breaks)
-            file.flush()
-            os.fsync(file.fileno())
-        if not written:
-            raise DaqError(f"There are no samples to write to {path}. Record for longer.")
-        partial.replace(path)
+        with written_whole(path) as partial, partial.open("w+b") as file:
+            if not (written := _write(file, partial, blocks, breaks)):
+                raise DaqError(f"There are no samples to write to {path}. Record for longer.")
     except OSError as error:
         raise DaqError(
             f"{path} cannot be written ({error.strerror}). Check the folder and its free space."
         ) from error
-    finally:
-        if os.path.lexists(partial):
-            partial.unlink()
     return written
 
 

@@ -81,19 +81,10 @@ class Bundle:
             )
 
     def write(self, path: Path) -> None:
-        """Write the whole bundle or nothing. Equal bundles give equal files."""
-        partial = path.with_name(f".{path.name}.partial")
-        try:
-            with zipfile.ZipFile(partial, "w") as archive:
-                for name, data in self._members().items():
-                    archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
-            partial.replace(path)
-        except OSError as error:
-            raise InferenceError(
-                f"Cannot write {path}: {error.strerror}. Choose another place."
-            ) from error
-        finally:
-            partial.unlink(missing_ok=True)
+        """Equal bundles give equal files."""
+        with zipfile.ZipFile(path, "w") as archive:
+            for name, data in self._members().items():
+                archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
 
     def _members(self) -> dict[str, bytes]:
         members = {f"{name}.tflite": data for name, data in sorted(self.networks.items())}

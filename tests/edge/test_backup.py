@@ -49,9 +49,10 @@ def test_a_store_that_is_cut_short_is_refused_untouched(tmp_path, size):
 
 
 def test_a_first_start_that_was_cut_short_leaves_no_empty_store(tmp_path):
-    (tmp_path / "state.partial").write_text("half")
+    for ending in ("", "-wal"):
+        (tmp_path / f".state.sqlite.1a2b3c.part{ending}").write_text("half")
     filled(tmp_path)
-    assert not list(tmp_path.glob("*.partial*"))
+    assert not list(tmp_path.glob("*.part*"))
 
 
 @pytest.mark.parametrize("index", ["readings_by_time", "sqlite_autoindex_states_1"])

@@ -3,6 +3,7 @@
 import zipfile
 from pathlib import Path
 
+from hi_daq.whole_files import written_whole
 from hi_inference.bundle import Bundle
 from hi_train.errors import TrainError
 from hi_train.runs import recipe_of
@@ -23,7 +24,11 @@ def export(run: Path, path: Path) -> Bundle:
     except (FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile) as error:
         raise TrainError(f"The run in {run} is damaged ({error}). Train it again.") from error
     check_scores(bundle)
-    bundle.write(path)
+    try:
+        with written_whole(path) as partial:
+            bundle.write(partial)
+    except OSError as error:
+        raise TrainError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
     return bundle
 
 

@@ -13,6 +13,7 @@ from hi_daq.files import open_file
 from hi_daq.formats import Break
 from hi_daq.source import Block
 from hi_daq.wav import write_wav
+from hi_daq.whole_files import written_whole
 from hi_edge.clips.file_names import file_name
 from hi_edge.messages import Kind, utc
 from hi_inference.operating_state import OperatingState
@@ -196,7 +197,5 @@ class ClipFolder:
                 self._describe(clip.judged_by(known[clip.baseline]))
 
     def _describe(self, clip: Clip) -> None:
-        path = self.path(clip)
-        partial = path.with_name(f".{clip.name}.part")
-        partial.write_text(clip.model_dump_json(), "utf-8")
-        partial.replace(path.with_suffix(".json"))
+        with written_whole(self.path(clip).with_suffix(".json")) as partial:
+            partial.write_text(clip.model_dump_json(), "utf-8")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 
+from hi_daq.whole_files import UNFINISHED
 from hi_edge.clips.file_names import file_name
 from hi_edge.clips.folder import Clip, ClipFolder
 from hi_edge.clips.folder import baseline_key as baseline_key
@@ -58,7 +59,7 @@ def prune(
 
 
 def _items(clip_folder: ClipFolder, point: str, state: PointState | None) -> Iterator[_Item]:
-    for partial in clip_folder.folder_of(point).rglob(".*.part"):
+    for partial in clip_folder.folder_of(point).rglob(UNFINISHED):
         partial.unlink()
     clips = {clip.name: clip for clip in clip_folder.clips(point)}
     for wav in clip_folder.folder_of(point).glob("*.wav"):

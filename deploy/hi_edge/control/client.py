@@ -4,11 +4,11 @@ A request is a row in the store. So only those who may write the state folder ca
 its answer is committed together with its effect.
 """
 
-import os
 import time
 from contextlib import suppress
 from pathlib import Path
 
+from hi_daq.whole_files import written_whole
 from hi_edge.commands import Command
 from hi_edge.control.bundles import Installed, bundle_path, try_models
 from hi_edge.control.handler import EXPIRY_S, Answer, Request, RequestHandler
@@ -39,10 +39,9 @@ def install(folder: Path, path: Path) -> str:
     copy = bundle_path(folder, bundle.id)
     with translated(folder):
         copy.parent.mkdir(exist_ok=True)
-        bundle.write(copy)
-        with copy.open("r+b") as file:
-            os.fsync(file)
-        copy.chmod(0o644)  # the daemon must read what root installs
+        with written_whole(copy) as partial:
+            bundle.write(partial)
+            partial.chmod(0o644)  # the daemon must read what root installs
     return _ask(
         folder, Request(via="cli", install=Installed(kind=bundle.manifest.kind, id=bundle.id))
     )

@@ -1,16 +1,16 @@
 """A replay's report: the page's views and scripts in one HTML file that needs nothing else."""
 
 import json
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Self
 
 from pydantic_core import to_json
 
+from hi_daq.whole_files import written_whole
 from hi_edge.clips.healthy_recording import HealthyRecording
 from hi_edge.clips.recorder import ClipRecorder
 from hi_edge.config.page import Clips
@@ -45,17 +45,15 @@ class Report:
         self._warnings = Warnings(files)
         self._healthy = HealthyRecording(_CLIP_RULES.margin)
         self._config = config.model_copy(update={"clips": _CLIP_RULES})
-        self._partial = path.parent / f".{path.name}.{os.getpid()}.part"
         self._batch: list[Outcome] = []
         self._batch_frames = 0
-        self._courses: dict[str, PointHistory] = defaultdict(PointHistory)
+        self._histories: dict[str, PointHistory] = defaultdict(PointHistory)
 
     def __enter__(self) -> Self:
         if self._path.suffix.lower() not in (".html", ".htm") or self._path.is_dir():
             raise EdgeError(f"{self._path} cannot be the report. Name a file that ends in .html.")
         with ExitStack() as stack, self._explained():
-            self._partial.touch()
-            stack.callback(self._partial.unlink, missing_ok=True)
+            TemporaryFile(dir=self._path.parent).close()  # fail now, and not after all the work
             folder = Path(stack.enter_context(TemporaryDirectory(prefix="hi-edge-report-")))
             store = Store(
                 folder, self._config, plot_tables=[keep_spectra, keep_speeds], durable=False
@@ -75,7 +73,7 @@ class Report:
         for outcome in outcomes:
             assert outcome.analysis
             self._batch_frames += len(outcome.analysis.signal.samples)
-            self._courses[outcome.point].add(outcome)
+            self._histories[outcome.point].add(outcome)
         if self._batch_frames >= _BATCH_FRAMES or len(self._batch) >= _BATCH_OUTCOMES:
             self._commit()
 
@@ -103,9 +101,8 @@ class Report:
                 self._commit()
                 self._recorder.close()
                 html = self._html()
-                with self._explained():
-                    self._partial.write_text(html, "utf-8", "replace")
-                    self._partial.replace(self._path)
+                with self._explained(), written_whole(self._path) as partial:
+                    partial.write_text(html, "utf-8", "replace")
 
     def _commit(self) -> None:
         self._store.commit(self._batch)
@@ -130,10 +127,12 @@ class Report:
         contents = ReportViews(self._views)
         overview = contents.held["overview"]
         names = [card["name"] for card in overview["points"]]
-        points = [contents.add(name, self._courses[name]) for name in names]
+        points = [contents.add(name, self._histories[name]) for name in names]
         for point in points:
             self._annotate(point)
-        verdict = verdict_on_all(overview["verdict"], points, self._courses, warnings, self._config)
+        verdict = verdict_on_all(
+            overview["verdict"], points, self._histories, warnings, self._config
+        )
         overview["verdict"] = verdict
         policy, nonce = assets.content_policy("data:")
         return assets.render(

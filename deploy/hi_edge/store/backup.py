@@ -3,12 +3,12 @@
 import os
 import shutil
 import sqlite3
-import tempfile
 from contextlib import closing, suppress
 from pathlib import Path
 
+from hi_daq.whole_files import written_whole
 from hi_edge.errors import EdgeError
-from hi_edge.store.folder import connect, is_damage, sync, translated
+from hi_edge.store.folder import connect, is_damage, translated
 from hi_edge.store.journal import JOURNAL_FILE
 from hi_edge.store.records import write_meta
 from hi_edge.store.schema import STORE_FILE
@@ -26,20 +26,15 @@ def back_up(folder: Path, target: Path) -> None:
     with closing(connect(folder)) as db:
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(".partial", target.name, target.parent) as work:
-                (copy := Path(work, "state")).mkdir(0o700)
+            with written_whole(target) as copy:
+                copy.mkdir(0o700)
                 with suppress(FileNotFoundError):  # first, so that it is never ahead of the store
                     shutil.copy(folder / JOURNAL_FILE, copy)
                 _copy_store(db, copy)
                 for name in _FOLDERS:
                     _copy_files(folder / name, copy / name)
-                for path in copy.rglob("*"):
-                    sync(path)
-                sync(copy)
                 with suppress(FileNotFoundError):
                     target.rmdir()
-                copy.rename(target)
-            sync(target.parent)
         except (sqlite3.Error, OSError) as error:
             if is_damage(error):
                 with translated(folder):

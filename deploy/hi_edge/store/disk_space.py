@@ -8,6 +8,7 @@ from itertools import cycle
 from pathlib import Path
 from sqlite3 import Connection
 
+from hi_daq.whole_files import remove_unfinished, written_whole
 from hi_edge.store.outbox import count_losses, count_lost, queue_tables
 from hi_edge.store.schema import PAGE_BYTES
 
@@ -55,10 +56,9 @@ class DiskSpace:
         free = shutil.disk_usage(self._folder).free
         self.low = free < _LOW_BYTES
         if free > _LOW_BYTES + 2 * RESERVE_BYTES and not self._reserve.exists():
-            with suppress(OSError):
-                partial = self._reserve.with_suffix(".partial")
+            remove_unfinished(self._reserve)
+            with suppress(OSError), written_whole(self._reserve, synced=False) as partial:
                 partial.write_bytes(bytes(RESERVE_BYTES))
-                partial.replace(self._reserve)
         size, used = _sizes(db)
         return used > min(self._max_bytes, size + max(0, free - _LOW_BYTES)) - _SLACK_BYTES
 

@@ -5,10 +5,11 @@ import re
 import socket
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Literal
 
+from hi_daq.whole_files import remove_unfinished, written_whole
 from hi_edge.config.settings import Config
 from hi_edge.errors import EdgeError
 from hi_edge.store.schema import FORMAT_VERSION, PAGE_BYTES, SCHEMA, STORE_FILE
@@ -143,16 +144,6 @@ def translated(folder: Path) -> Iterator[None]:
         ) from error
 
 
-def sync(path: Path) -> None:
-    """Have a file, or the names in a folder, outlast a power cut."""
-    with suppress(PermissionError):  # Windows opens no folder
-        descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
 def _damaged(folder: Path, cause: str) -> DamagedError:
     return DamagedError(
         f"Cannot use the store in {folder}: {cause}. Restore the folder from a backup, or move it "
@@ -162,20 +153,15 @@ def _damaged(folder: Path, cause: str) -> DamagedError:
 
 def _create(path: Path) -> None:
     """It gets its name only once it is whole, so that an empty file is always a damaged one."""
-    partial = path.with_suffix(".partial")
-    for leftover in path.parent.glob(f"{partial.name}*"):
-        leftover.unlink()
-    with closing(_open(partial, "rwc", wait_s=0)) as db:
+    remove_unfinished(path)
+    for ending in ("-wal", "-shm"):  # another store's log would damage this one
+        path.with_name(path.name + ending).unlink(missing_ok=True)
+    with written_whole(path) as partial, closing(_open(partial, "rwc", wait_s=0)) as db:
         db.executescript(
             f"PRAGMA page_size = {PAGE_BYTES}; PRAGMA synchronous = OFF;"
             "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;"
             f"BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
         )
-    for ending in ("-wal", "-shm"):  # another store's log would damage this one
-        path.with_name(path.name + ending).unlink(missing_ok=True)
-    sync(partial)
-    partial.rename(path)
-    sync(path.parent)
 
 
 def _open(path: Path, mode: str, wait_s: float) -> Connection:

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from sqlite3 import Connection
 
+from hi_daq.whole_files import sync
 from hi_edge.judging.point import PointState
 from hi_edge.store import journal, records
-from hi_edge.store.folder import sync
 from hi_edge.store.outbox import StoredQueue
 
 STAMP_FILE = "stamp"
