@@ -20,9 +20,13 @@ def parse_duration(text: str) -> float:
     return sum(float(number) * _SECONDS[unit] for number, unit in _PART.findall(lowered))
 
 
-def format_duration(seconds: float) -> str:
-    """Write a duration roughly, in its largest fitting unit, so that `parse_duration` reads it."""
+def format_duration(seconds: float, *, whole: bool = False) -> str:
+    """Write a duration roughly, in its largest fitting unit, so that `parse_duration` reads it.
+
+    Args:
+        whole: Count only the whole units that have passed, from two of them on, as for an age.
+    """
     for unit, least in (("d", 2), ("h", 1), ("m", 1)):
-        if seconds >= least * _SECONDS[unit]:
-            return f"{round(seconds / _SECONDS[unit], 1):g}{unit}"
-    return f"{round(seconds, 3):g}s"
+        if (count := seconds / _SECONDS[unit]) >= (2 if whole else least):
+            return f"{int(count) if whole else round(count, 1):g}{unit}"
+    return f"{int(seconds) if whole else round(seconds, 3):g}s"

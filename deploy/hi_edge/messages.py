@@ -48,6 +48,11 @@ def overdue_s(period_s: float | None) -> float:
     return 2 * (period_s or 0) + 10
 
 
+def is_usable(state: State) -> bool:
+    """Whether a measurement in that state says anything about the bearing."""
+    return state not in ("stopped", "sensor_fault")
+
+
 def utc(time: float) -> datetime:
     """Seconds since 1970 as a payload's time."""
     return datetime.fromtimestamp(round(time, 3), UTC)

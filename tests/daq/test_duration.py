@@ -30,3 +30,8 @@ def test_a_doubtful_duration_is_refused(text):
 @given(st.floats(0.1, 1e8))
 def test_a_written_duration_reads_back(seconds):
     assert parse_duration(format_duration(seconds)) == pytest.approx(seconds, rel=0.05)
+
+
+def test_an_age_counts_whole_units_from_two_on():
+    ages = [format_duration(seconds, whole=True) for seconds in (0.9, 119, 179, 7199, 172_800)]
+    assert ages == ["0s", "119s", "2m", "119m", "2d"]

@@ -12,7 +12,7 @@ from hi_edge.clips.pieces import MOST_PIECES, Margin, Piece, frames_of
 from hi_edge.clips.writer import Writer
 from hi_edge.config.settings import Config
 from hi_edge.judging.monitor import Outcome
-from hi_edge.messages import EPISODE_KINDS, Event, Reading
+from hi_edge.messages import EPISODE_KINDS, Event, Reading, is_usable
 from hi_inference.operating_state import OperatingState
 from hi_inference.parts import PARTS
 from hi_inference.verdicts import HEALTHY
@@ -115,7 +115,7 @@ class ClipRecorder:
             self._keep_events(track, outcome, piece, events)
         elif track.clip:
             self._keep_after(track, piece)
-        if self._live and piece.reading.state not in ("stopped", "sensor_fault"):
+        if self._live and is_usable(piece.reading.state):
             self._sample_life(track, outcome, piece)
         track.before.take(piece, self._margin_frames)
 

@@ -17,6 +17,7 @@ from hi_edge.demo.broker import embedded_broker
 from hi_edge.messages import TOPIC_ROOT, Event, Reading, Status
 from hi_edge.mqtt.connection import Connection
 from hi_edge.service import assembled
+from hi_edge.status.console import plain_console
 from hi_edge.status.event_line import event_line
 
 LIFE_S = 40
@@ -44,7 +45,7 @@ _POINTS = {  # each one's machine, and what its sensor hears
 
 def run_demo(*, stay: bool) -> None:
     """Run the real daemon until the bearing is worn out or, with `stay`, until Ctrl-C."""
-    console = Console(highlight=False, markup=False, soft_wrap=True)
+    console = plain_console(soft_wrap=True)
     with (
         embedded_broker() as mqtt,
         Connection(mqtt) as subscriber,

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
+from hi_daq.duration import format_duration
 from hi_edge.fleet.nodes import FleetRow
 from hi_edge.messages import FAULT_KINDS, utc
+from hi_edge.status.times import local_time
 
 _HEADER = (
     "NODE", "POINT", "ALARM", "STATE", "HI", "SEVERITY", "VELOCITY", "AGE", "STATUS", "NOTES",
@@ -28,7 +30,6 @@ _RANKS = {"novel_fault": 1, "initial_fault": 2, "severe_fault": 3, "known_fault"
 _LONGEST_NAME = 64
 _LONGEST_NOTES = 300
 _LONG_BACKLOG = 100
-_UNITS = (("d", 86400), ("h", 3600), ("m", 60))
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class FleetTable:
         silent = nodes - {row.node for row in self.rows if not row.silent}
         points = sum(row.point is not None for row in self.rows)
         lines = [
-            f"{utc(self.time).astimezone():%Y-%m-%d %H:%M:%S}  nodes: {len(nodes)}  "
+            f"{local_time(utc(self.time))}  nodes: {len(nodes)}  "
             f"silent: {len(silent)}  points: {points}  danger: {levels['danger']}  "
             f"warning: {levels['warning']}"
         ]
@@ -110,7 +111,7 @@ def _cells(row: FleetRow) -> tuple[str, ...]:
         figure(row.hi, "{:.2f}"),
         figure(row.severity, "{:+.1f} dB"),
         figure(row.figure("velocity_mm_s"), f"{{:.1f}} mm/s {zone or ''}".rstrip()),
-        _age(row.age_s),
+        "-" if row.age_s is None else format_duration(row.age_s, whole=True),
         row.status.tone,
         _shown(" ".join(_notes(row)), _LONGEST_NOTES),
     )
@@ -160,10 +161,3 @@ def _shown(text: str, longest: int) -> str:
     """Anyone on the broker can publish, so no control character may reach the terminal."""
     text = text if len(text) <= longest else f"{text[: longest - 1]}…"
     return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
-
-
-def _age(seconds: float | None) -> str:
-    if seconds is None:
-        return "-"
-    unit, size = next((each for each in _UNITS if seconds >= 2 * each[1]), ("s", 1))
-    return f"{int(seconds / size)}{unit}"

@@ -12,7 +12,7 @@ from hi_edge.judging.health_index import Health, smoothed
 from hi_edge.judging.places import has_fallen, place_of, same_shape
 from hi_edge.judging.point import Place, PointState
 from hi_edge.judging.shaking import without_tones
-from hi_edge.messages import State
+from hi_edge.messages import State, is_usable
 from hi_inference.groups import Group, fingerprint_noise_db
 from hi_inference.operating_state import OperatingState
 from hi_inference.verdicts import HEALTHY, HealthModel, Wear
@@ -54,7 +54,7 @@ class Assessment:
     @property
     def usable(self) -> bool:
         """Whether the measurement says anything about the bearing."""
-        return self.state not in ("stopped", "sensor_fault")
+        return is_usable(self.state)
 
     @property
     def called_normal(self) -> bool:

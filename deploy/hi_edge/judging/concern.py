@@ -1,16 +1,11 @@
 """What a reading shows to be wrong, whether or not that has raised an alarm."""
 
-from hi_edge.messages import Reading
+from hi_edge.messages import Reading, is_usable
 
 # As `hi_inference` has them. Importing it would load SciPy, and make `watch` slow to start.
 _PARTS = ("outer_race", "inner_race", "ball", "cage")
 _HEALTHY = "healthy"
 _LOW_HI = 0.5
-
-
-def is_believable(reading: Reading) -> bool:
-    """Whether the measurement says anything of the bearing."""
-    return reading.state not in ("stopped", "sensor_fault")
 
 
 def concern_in(reading: Reading, worn: bool = False) -> str | None:
@@ -19,7 +14,7 @@ def concern_in(reading: Reading, worn: bool = False) -> str | None:
     Args:
         worn: Whether the measurement is so by itself. The HI is smoothed, and can still be high.
     """
-    if not is_believable(reading):
+    if not is_usable(reading.state):
         return None
     if reading.defect in _PARTS:
         return f"damage to the {reading.defect.replace('_', ' ')}"

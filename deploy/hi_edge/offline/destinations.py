@@ -7,13 +7,13 @@ from pathlib import Path
 from time import time
 from typing import TYPE_CHECKING, Any, Self
 
-from rich.console import Console
 from rich.progress import Progress
 
 from hi_edge.config.settings import Config
 from hi_edge.dispatch.replayed import ReplayOutputs, chosen
 from hi_edge.judging.monitor import Outcome
 from hi_edge.messages import Payload, Status, utc
+from hi_edge.status.console import plain_console
 from hi_inference.models import Models
 
 if TYPE_CHECKING:
@@ -45,9 +45,8 @@ class Destinations:
         self._config, self._node, self._models = config, config.node, models
         self._as_json, self._report_path = as_json, report
         self._outputs = ReplayOutputs(config, chosen(config, outputs))
-        plain: dict[str, Any] = {"highlight": False, "markup": False, "emoji": False}
-        self.console = Console(stderr=as_json, soft_wrap=True, **plain)
-        self.errors = Console(stderr=True, soft_wrap=True, **plain)
+        self.console = plain_console(stderr=as_json, soft_wrap=True)
+        self.errors = plain_console(stderr=True, soft_wrap=True)
         self.report: Report | None = None
         if report:
             from hi_edge.offline import report as reports

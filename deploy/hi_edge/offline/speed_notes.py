@@ -4,7 +4,7 @@ import math
 from collections import Counter
 
 from hi_edge.config.plant import Machine, Point
-from hi_edge.messages import Reading, RpmSource
+from hi_edge.messages import Reading, RpmSource, is_usable
 from hi_edge.web.speed_note import SPEED_SOURCES
 
 _SPEED = "--rpm, as a speed or a range such as 600-1500, or with --tach"
@@ -20,7 +20,7 @@ class SpeedNotes:
         self._least_rpm, self._most_rpm = math.inf, 0.0
 
     def add(self, reading: Reading) -> None:
-        if reading.state in ("stopped", "sensor_fault"):
+        if not is_usable(reading.state):
             return
         self._sources[reading.rpm_source] += 1
         self._tach_faults += reading.tach_fault is not None

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from rich.console import Console
 from rich.progress import track
 
 from hi_daq.archive import Archive
@@ -14,6 +13,7 @@ from hi_edge.scoreboard.baselines import with_baseline
 from hi_edge.scoreboard.entries import ListedCase, as_columns, blamed_on, read_entries
 from hi_edge.scoreboard.scorecard import Scorecard
 from hi_edge.scoreboard.scoring import Score, score
+from hi_edge.status.console import plain_console
 from hi_inference.models import Models, load_models
 
 
@@ -27,7 +27,7 @@ def evaluate_list(
     layout: Layout = UNSTATED,
 ) -> None:
     """Check every row and the report's place, then score the cases and print the result."""
-    errors = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
+    errors = plain_console(stderr=True, soft_wrap=True)
     models = load_models(bundles)
     notes: list[str] = []
     entries = read_cases(path, models, notes, bearing_table, layout)

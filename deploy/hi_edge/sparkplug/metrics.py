@@ -1,7 +1,6 @@
 """The metrics of the node and of a point, and their quality. What is not known is never good."""
 
-from hi_edge.judging.concern import is_believable
-from hi_edge.messages import Alarm, Event, Reading, Status
+from hi_edge.messages import Alarm, Event, Reading, Status, is_usable
 from hi_edge.sparkplug.payloads import Metric, Quality, Type
 from hi_edge.status.point import BAD_SIGNAL, NO_DATA, SENSOR_FAULT, STOPPED, PointStatus
 
@@ -54,7 +53,7 @@ def of_a_reading(
     Args:
         heard, lasting: The best that its figures can be, and its state and counts.
     """
-    if heard == Quality.GOOD and not (reading and is_believable(reading)):
+    if heard == Quality.GOOD and not (reading and is_usable(reading.state)):
         heard = Quality.BAD
     fields = dict(reading or ())
     figures = fields if heard == Quality.GOOD else {}

@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from hi_edge.judging.announcements import Draft, told
-from hi_edge.judging.concern import is_believable
 from hi_edge.judging.detector import detectors
 from hi_edge.judging.point import Episode, PointState
-from hi_edge.messages import FAULT_KINDS, Reading
+from hi_edge.messages import FAULT_KINDS, Reading, is_usable
 from hi_edge.status import point as statuses
 from hi_edge.status.point import PointStatus, point_status
 
@@ -165,7 +164,7 @@ def _why_unwatched(status: PointStatus) -> str:
 
 
 def _concern(status: PointStatus) -> str:
-    if status.reading and is_believable(status.reading):
+    if status.reading and is_usable(status.reading.state):
         return f"The last measurement shows {status.concern}."
     return f"The last usable measurement showed {status.concern}."
 

@@ -1,5 +1,7 @@
 """Times as people read them."""
 
+from datetime import datetime
+
 from hi_daq.duration import format_duration
 from hi_edge.messages import utc
 
@@ -27,3 +29,8 @@ def extent(first: float, last: float) -> str:
 
 def _date(time: float) -> str:
     return f"{utc(time):%Y-%m-%d %H:%M:%S}"
+
+
+def local_time(time: datetime) -> str:
+    """By this computer's clock."""
+    return f"{time.astimezone():%Y-%m-%d %H:%M:%S}"

@@ -12,6 +12,7 @@ from sqlite3 import Connection
 from typing import Any
 
 from hi_edge.judging.monitor import Outcome
+from hi_edge.messages import is_usable
 from hi_edge.store.batch import PlotTable
 
 _RING = 256
@@ -37,7 +38,6 @@ def _row(outcome: Outcome) -> tuple[object, ...] | None:
     count = reading.measurement + 1
     tier = (count & -count).bit_length()
     levels = analysis.bands_db - (normal.bands_db if normal else 0)
-    usable = reading.state not in ("stopped", "sensor_fault")
     return (
         outcome.point,
         tier * _RING + (count >> tier) % _RING,
@@ -45,7 +45,7 @@ def _row(outcome: Outcome) -> tuple[object, ...] | None:
         reading.measurement,
         analysis.signal.rate_hz,
         normal is not None,
-        levels.astype("<f2").tobytes() if usable else None,
+        levels.astype("<f2").tobytes() if is_usable(reading.state) else None,
     )
 
 

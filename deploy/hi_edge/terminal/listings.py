@@ -6,10 +6,11 @@ from pathlib import Path
 from rich.table import Table
 
 from hi_edge.messages import utc
+from hi_edge.status.console import plain_console
+from hi_edge.status.times import local_time
 from hi_edge.store.records import (
     configured_states,
 )
-from hi_edge.terminal.printing import local_time, plain_console
 
 
 def show_false_alarms(folder: Path, *, as_json: bool) -> None:

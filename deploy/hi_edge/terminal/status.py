@@ -10,11 +10,12 @@ from rich.table import Column, Table
 
 from hi_edge.judging.point import PointState
 from hi_edge.messages import Alarm, Reading, Status, utc
+from hi_edge.status.console import plain_console
 from hi_edge.status.point import PointStatus, point_status
+from hi_edge.status.times import local_time
 from hi_edge.store import journal
 from hi_edge.store.folder import is_running, opened
 from hi_edge.store.records import read_config, read_latest, read_payloads, read_states
-from hi_edge.terminal.printing import local_time, plain_console
 
 
 def show_status(folder: Path, *, as_json: bool) -> None:

@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 from time import monotonic
 
 from hi_edge.config.settings import Config
-from hi_edge.judging.concern import is_believable
 from hi_edge.judging.monitor import Outcome
 from hi_edge.judging.point import PointState
-from hi_edge.messages import Reading
+from hi_edge.messages import Reading, is_usable
 from hi_edge.status.explanation import Explanation, explained
 from hi_edge.web.moments import Moment, latest_moment
 
@@ -110,7 +109,7 @@ class Present:
         if reading is None:
             return replace(old, state=outcome.state, moment=moment)
         time, shown = reading.time.timestamp(), reading
-        if outcome.analysis and is_believable(reading):
+        if outcome.analysis and is_usable(reading.state):
             frames = _MOMENT_FRAMES // len(self._points)
             moment = latest_moment(time, outcome.analysis, outcome.normal, frames)
         elif moment:

@@ -1,7 +1,7 @@
 """Where a point's speed comes from, in the page's words."""
 
 from hi_edge.config.plant import Machine
-from hi_edge.messages import Reading, RpmSource
+from hi_edge.messages import Reading, RpmSource, is_usable
 
 SPEED_SOURCES: dict[RpmSource, str] = {
     "tachometer": "from the tachometer",
@@ -21,7 +21,7 @@ def speed_note(machine: Machine, reading: Reading | None) -> str | None:
     if reading.rpm_source:
         source = SPEED_SOURCES[reading.rpm_source]
         return ". ".join(filter(None, (source[0].upper() + source[1:], fault)))
-    if fault or reading.state in ("stopped", "sensor_fault"):
+    if fault or not is_usable(reading.state):
         return fault or "Not known now"
     if machine.rpm_range:
         return "The signal does not show it"
