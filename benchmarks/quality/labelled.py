@@ -9,8 +9,8 @@ from importlib import import_module
 from pathlib import Path
 
 from hi_daq.measurements import measurements
+from hi_edge.config.learning import Learning
 from hi_edge.config.overrides import place_points
-from hi_edge.config.plant import Learning
 from hi_edge.config.settings import Config
 from hi_edge.judging.monitor import Monitor, Outcome
 from hi_edge.judging.point import PointState

@@ -1,4 +1,4 @@
-"""How often envelope analysis names the right part, and whether it is quiet on sound bearings.
+"""How often envelope analysis names the right part, and whether it is quiet on healthy bearings.
 
 python -m benchmarks.quality.physics DATA   # the whole records alone, in seconds
 """

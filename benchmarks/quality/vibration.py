@@ -33,7 +33,7 @@ _HEALTHY_MM_S = 0.7
 
 @dataclass(frozen=True)
 class Background:
-    """A sound bearing's samples in g, long enough for a run."""
+    """A healthy bearing's samples in g, long enough for a run."""
 
     rig: str
     samples: np.ndarray

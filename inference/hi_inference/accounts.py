@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from hi_inference.combs import SEEN_SIGMA
-from hi_inference.parts import FAINT, Case, Suspect
+from hi_inference.parts import FAINT, PartCombs, Suspect
 from hi_inference.shaft import Shaft
 from hi_inference.strikes import is_plain
 
@@ -48,7 +48,7 @@ class Account:
     hz: float
     shaft: Shaft | None
     support: float
-    case: Case | None = None
+    case: PartCombs | None = None
     suspect: Suspect | None = None
 
     @property
@@ -70,7 +70,9 @@ class Account:
         return bool(self.shaft) or self.support >= 2 * HEARD or self.has_sidebands
 
 
-def account_of(case: Case, shaft: Shaft | None, score: float, suspect: Suspect | None) -> Account:
+def account_of(
+    case: PartCombs, shaft: Shaft | None, score: float, suspect: Suspect | None
+) -> Account:
     """A part that moves through the load is in doubt unless something shows that it does.
 
     Args:

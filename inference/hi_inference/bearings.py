@@ -83,7 +83,7 @@ class Orders(Record):
         return {part: order * rpm / 60 for part, order in orders.items()}
 
 
-class Bearing(Record):
+class ListedBearing(Record):
     """A row of the table: its orders, and whose figures they are."""
 
     orders: Orders
@@ -145,7 +145,7 @@ def read_numbers(text: str) -> list[float]:
         return []
 
 
-def find_bearing(name: str, own: Mapping[str, Bearing] | None = None) -> Orders:
+def find_bearing(name: str, own: Mapping[str, ListedBearing] | None = None) -> Orders:
     """The orders of a bearing by its marking, such as "6205" or "SKF 6205-2RS C3".
 
     Args:
@@ -173,13 +173,13 @@ def find_bearing(name: str, own: Mapping[str, Bearing] | None = None) -> Orders:
 
 
 @cache
-def bearing_table() -> dict[str, Bearing]:
+def bearing_table() -> dict[str, ListedBearing]:
     """Common bearings by number."""
     table = {
-        number: Bearing(orders=orders_from_geometry(*geometry), source=source)
+        number: ListedBearing(orders=orders_from_geometry(*geometry), source=source)
         for number, (source, geometry) in _GEOMETRIES.items()
     }
     for number, (source, ftf, bsf, bpfo, bpfi) in _MAKERS.items():
         orders = Orders(bpfo=bpfo, bpfi=bpfi, bsf=bsf, ftf=ftf)
-        table[number] = Bearing(orders=orders, source=source)
+        table[number] = ListedBearing(orders=orders, source=source)
     return dict(sorted(table.items(), key=lambda row: (not row[0].startswith("6"), row[0])))

@@ -122,7 +122,7 @@ def _without_a_line(
         return words.doubted(suspect)
     if spectra.bands_hz[0][1] < BEARING_RATE_HZ / 2:
         return words.too_slow()
-    return words.sound(account, ripe=runs is None or runs.sigma < _HINT_SIGMA)
+    return words.no_defect(account, ripe=runs is None or runs.sigma < _HINT_SIGMA)
 
 
 class _Words:
@@ -205,10 +205,10 @@ class _Words:
         heard = f"Something beats at {strikes[0].hz:.1f} Hz. " if strikes else ""
         return self.unclear(heard + reason)
 
-    def sound(self, account: Account, *, ripe: bool) -> Diagnosis:
+    def no_defect(self, account: Account, *, ripe: bool) -> Diagnosis:
         if account.case is None:
             return self._verdict("none", "No regular impacts come out of step with the shaft.")
-        reason = "No part's lines are deeper than a sound bearing's."
+        reason = "No part's lines are deeper than a healthy bearing's."
         return self._verdict("none", reason, ripe=ripe, **self._of(account.case.nearest()))
 
     def unclear(self, reason: str, **fields: Any) -> Diagnosis:

@@ -16,7 +16,7 @@ from hi_inference.rotation import Rotation
 LEAST_TURNS = 9
 """Fewer show no sidebands, and so cannot check the speed."""
 
-_SOUND_TURNS = 24  # a faint defect needs these, so no bearing is cleared on fewer
+_CLEARING_TURNS = 24  # a faint defect needs these, so no bearing is cleared on fewer
 _MOST_TURNS = 128
 _GROWTH = 1.4
 _GATHERING = Diagnosis(defect="unclear", reason="Too few turns of the shaft have been heard yet.")
@@ -57,12 +57,14 @@ class Namer:
             return self._held or self._so_far
         spectra, speed = gathering.spectra(self._orders)
         diagnosis = diagnose_spectra(spectra, speed, self._orders)
-        ripe = diagnosis.ripe and (diagnosis.defect != "none" or turns >= _SOUND_TURNS)
+        ripe = diagnosis.ripe and (diagnosis.defect != "none" or turns >= _CLEARING_TURNS)
         self._so_far = Naming(diagnosis, spectra)
         if not ripe and turns < _MOST_TURNS:
-            self._due = min(_GROWTH * turns, _SOUND_TURNS if turns < _SOUND_TURNS else _MOST_TURNS)
+            self._due = min(
+                _GROWTH * turns, _CLEARING_TURNS if turns < _CLEARING_TURNS else _MOST_TURNS
+            )
             # An old verdict does not vouch for turns that are in doubt.
-            self._held = self._held if turns < _SOUND_TURNS and not diagnosis.knocks else None
+            self._held = self._held if turns < _CLEARING_TURNS and not diagnosis.knocks else None
             return self._held or self._so_far
         self._gathering, self._due, self._held = Gathering(), LEAST_TURNS, self._so_far
         return Naming(diagnosis, spectra, gathering.measurements)

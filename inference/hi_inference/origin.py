@@ -7,14 +7,14 @@ _OVERTAKEN_DB = 3
 
 
 @dataclass(frozen=True)
-class Suspect:
+class FaultyPoint:
     """A point with a standing fault: when that began, on any shared clock, and its severity now."""
 
     onset_s: float
     severity: float | None
 
 
-def likely_source(suspects: Mapping[str, Suspect]) -> str:
+def likely_source(suspects: Mapping[str, FaultyPoint]) -> str:
     """Name the source among one or more suspects.
 
     Vibration weakens on its way through a machine, so the source rises first and most. The first

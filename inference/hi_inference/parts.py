@@ -25,7 +25,7 @@ PARTS: tuple[Part, ...] = ("outer_race", "inner_race", "ball", "cage")
 TOLERANCE = 0.045
 """How far from its place a part's line is sought: 3% for a stated speed, and the rest for slip."""
 
-NO_HARMONICS, FAINT = "it has no clear harmonics", "a sound bearing's can be as deep"
+NO_HARMONICS, FAINT = "it has no clear harmonics", "a healthy bearing's can be as deep"
 """The doubts that runs of strikes dispel."""
 
 AS_DEEP = 0.7
@@ -60,7 +60,7 @@ class Suspect:
         return 3 * min(self.comb.depths) if self.part == "cage" else self.comb.depth
 
 
-class Case:
+class PartCombs:
     """Each part's best combs at one speed.
 
     Args:

@@ -269,12 +269,12 @@ def find_train(
                     break
             else:
                 sampling = 0.7 * train.speed_hz * pulses / rate_hz
-                if _is_sound(train, rest_s[: seed + TRIAL], jitter + sampling):
+                if _is_regular(train, rest_s[: seed + TRIAL], jitter + sampling):
                     return train
     return None
 
 
-def _is_sound(train: PulseTrain, edges_s: Times, jitter: float) -> bool:
+def _is_regular(train: PulseTrain, edges_s: Times, jitter: float) -> bool:
     faults = train.missed + train.extra + train.strays
     if len(edges_s) == 3:
         first_s, second_s = np.diff(edges_s).tolist()

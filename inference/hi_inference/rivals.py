@@ -11,7 +11,7 @@ from hi_inference.accounts import HEARD, UNSUPPORTED, Account, Speed, account_of
 from hi_inference.bearings import Orders
 from hi_inference.combs import Comb, Lines
 from hi_inference.order_spectra import PADDING
-from hi_inference.parts import AS_DEEP, TOLERANCE, Case
+from hi_inference.parts import AS_DEEP, TOLERANCE, PartCombs
 from hi_inference.shaft import Shaft, ShaftLines
 from hi_inference.strikes import (
     RACE_DEPTH,
@@ -189,7 +189,10 @@ class Rivals:
         support = self._heard.score(hz) if shaft else self._score_near(hz)
         if self._orders is None:
             return Account(hz, shaft, support)
-        case, strays = Case(self._lines, self._orders, hz, shaft), self.strays(shaft or Shaft(hz))
+        case, strays = (
+            PartCombs(self._lines, self._orders, hz, shaft),
+            self.strays(shaft or Shaft(hz)),
+        )
         return account_of(case, shaft, support, case.suspect(strays[0].depth if strays else 0))
 
     def _shaft_near(self, hz: float) -> Shaft | None:

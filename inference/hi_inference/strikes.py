@@ -14,7 +14,7 @@ SLIP = 0.02
 
 RACE_DEPTH = 0.1
 WHOLE_DEPTH = {"outer_race": RACE_DEPTH, "inner_race": RACE_DEPTH, "ball": 0.075, "cage": 0.15}
-"""Sound bearings show their lines too, so a comb must be this deep in the whole spectrum."""
+"""Healthy bearings show their lines too, so a comb must be this deep in the whole spectrum."""
 
 _BAND_DEPTH = 0.2  # in a narrow band, which may carry little of the vibration
 _LEAST_STRIKES = 5  # fewer cannot be told from a change of level
@@ -72,12 +72,12 @@ def is_strike(comb: Comb, times: float = 1) -> bool:
 
 
 def is_plain(comb: Comb) -> bool:
-    """Whether it is of strikes far harder than any sound machine's beat."""
+    """Whether it is of strikes far harder than any healthy machine's beat."""
     return is_strike(comb) and is_deep(comb, times=_PLAIN)
 
 
 def is_deep(comb: Comb, part: str = "outer_race", times: float = 1) -> bool:
-    """Whether a comb is deeper than a sound bearing's, or so many `times`."""
+    """Whether a comb is deeper than a healthy bearing's, or so many `times`."""
     first, *overtones = comb.depths
     if comb.sigmas[0] < SEEN_SIGMA or max(comb.sigmas[0], comb.sigma) < SURE_SIGMA:
         return False

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from hi_daq.simulator import Bearing
 from hi_edge.commands import parse_command
-from hi_edge.config.plant import Alarms
+from hi_edge.config.alarms import Alarms
 from hi_edge.errors import EdgeError
 from hi_edge.judging import detectors as folder
 from hi_edge.judging.detector import Detection, Finding, detectors

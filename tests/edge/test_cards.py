@@ -144,7 +144,7 @@ def test_a_recording_never_overwrites(tmp_path):
     assert (tmp_path / "a.wav").read_text() == "mine"
 
 
-def test_check_passes_a_sound_installation_and_changes_nothing(tmp_path):
+def test_check_passes_a_good_installation_and_changes_nothing(tmp_path):
     with Mosquitto(tmp_path) as broker:
         passed, lines = checked(tmp_path, "--device", "sim", "--mqtt", broker.url)
     assert passed

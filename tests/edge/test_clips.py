@@ -113,11 +113,11 @@ def test_stretches_show_their_group_alone(rig):
     rig.feed(14, WORN)
     rig.settle()
     group = rig.events("novel_fault")[0].group
-    (stretch,) = rig.clip_folder.stretches("ch1", group)
+    (stretch,) = rig.clip_folder.excerpts("ch1", group)
     samples = samples_of(stretch.path, start_s=stretch.start_s, end_s=stretch.end_s)
     assert stretch.start_s > 0
     assert samples.reshape(-1, RATE_HZ).std(axis=1).min() > 0.02
-    (healthy,) = rig.clip_folder.stretches("ch1", None)
+    (healthy,) = rig.clip_folder.excerpts("ch1", None)
     assert samples_of(healthy.path).std() < 0.011
 
 
@@ -292,8 +292,8 @@ def test_points_whose_names_are_too_long_for_a_folder_keep_their_clips_apart(tmp
     rig.time += 2 * 86400
     rig.feed(1, WORN, GOOD)
     rig.settle()
-    worn, sound_one = map(rig.clip_folder.clips, names)
-    assert [clip.healthy for clip in (*sound_one, *worn[:2])] == [True, True, False]
+    worn, unworn = map(rig.clip_folder.clips, names)
+    assert [clip.healthy for clip in (*unworn, *worn[:2])] == [True, True, False]
     assert all(map(rig.clip_folder.lives, names))
     assert not caplog.text
     assert len(download_name(names[0], worn[1].name).encode()) <= 200

@@ -6,7 +6,7 @@ from urllib.request import urlopen
 from tests.commands import BIN, run
 
 
-def test_each_fault_is_raised_at_its_own_point_and_the_sound_bearing_raises_nothing(tmp_path):
+def test_each_fault_is_raised_at_its_own_point_and_the_healthy_bearing_raises_nothing(tmp_path):
     shown = run("hi-edge", "demo", cwd=tmp_path).stdout
     his = [float(hi) for hi in re.findall(r"HI (\d\.\d\d)", shown)]
     assert his[0] >= 0.9

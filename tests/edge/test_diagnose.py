@@ -21,10 +21,10 @@ LINE_HZ = ORDERS.lines_hz(1770)["outer_race"]
 
 @pytest.fixture
 def pump(tmp_path):
-    """A sound bearing on channel 1, and a damaged outer race on channel 2."""
+    """A healthy bearing on channel 1, and a damaged outer race on channel 2."""
     damaged = strikes(LINE_HZ, seconds=3.3)
-    sound = np.random.default_rng(1).normal(size=len(damaged))
-    soundfile.write(tmp_path / "pump.wav", np.c_[sound, damaged] / 20, 48_000, "PCM_24")
+    healthy = np.random.default_rng(1).normal(size=len(damaged))
+    soundfile.write(tmp_path / "pump.wav", np.c_[healthy, damaged] / 20, 48_000, "PCM_24")
     return tmp_path / "pump.wav"
 
 

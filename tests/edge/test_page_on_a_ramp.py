@@ -36,7 +36,7 @@ def test_a_ramping_drive_is_followed_diagnosed_and_plotted(tmp_path):
                 expect(tip(page, "envelope", ".mark.warning", 0, 0.02)).to_contain_text(" Hz")
                 assert page.evaluate("document.documentElement.scrollWidth <= screen.width")
                 metrics = page.request.get(f"{url}metrics").text()
-                sound = page.request.get(f"{url}api/signal/ch2/latest").json()
+                healthy = page.request.get(f"{url}api/signal/ch2/latest").json()
             finally:
                 daemon.terminate()
                 daemon.communicate()
@@ -57,6 +57,6 @@ def test_a_ramping_drive_is_followed_diagnosed_and_plotted(tmp_path):
 
     assert speed["y"][:8] == pytest.approx(rpms[:8], abs=0.1)
     assert round(spectrum["x"][np.argmax(spectrum["y"])] / 3.585, 1) in (1, 2, 3)
-    assert not any(line["found"] for line in sound["envelope"]["lines"])
+    assert not any(line["found"] for line in healthy["envelope"]["lines"])
     assert re.search(r'speed_info\{.*point="ch1",source="tachometer"', metrics)
     assert "(tachometer)" in run("hi-edge", "status", "--state-dir", tmp_path).stdout

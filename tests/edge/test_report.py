@@ -59,11 +59,11 @@ def test_damage_in_a_short_undated_file_is_told_with_why_there_is_no_health_inde
 
 def test_a_report_tells_of_the_speed_its_tachometer_and_a_bearing_that_is_not_known(tmp_path):
     ramp = Ramp(1200, 1800, 10)
-    sound = Bearing(rpm=ramp).signal(RATE_HZ, 12)
+    healthy = Bearing(rpm=ramp).signal(RATE_HZ, 12)
     worn = Bearing("outer_race", 2, rpm=ramp).signal(RATE_HZ, 10, start_s=12)
     tach = Tach(ramp).signal(RATE_HZ, 22)
     tach[18 * RATE_HZ :] = 0
-    write_wav(tmp_path / "a.wav", [Block(np.stack([np.r_[sound, worn], tach]), RATE_HZ, 1.7e9)])
+    write_wav(tmp_path / "a.wav", [Block(np.stack([np.r_[healthy, worn], tach]), RATE_HZ, 1.7e9)])
     words = verdict(report_of(tmp_path, tmp_path / "a.wav", *QUICK, "--tach", 2))
     assert words.startswith("ch1 needs attention. Impacts 3.5")
     assert "unknown showed" not in words

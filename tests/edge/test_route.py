@@ -44,7 +44,7 @@ def rows(text):
 @pytest.fixture(scope="module")
 def walked(tmp_path_factory):
     folder = tmp_path_factory.mktemp("route")
-    visit(folder / "sound", *[GOOD] * 6)
+    visit(folder / "well", *[GOOD] * 6)
     visit(folder / "Pump #3 (DE)", *[GOOD] * 3, *[WORN] * 3)
     visit(folder / "mended", GOOD, GOOD, WORN, WORN, GOOD, GOOD)
     visit(folder / "new", *[GOOD] * 3, WORN, GOOD, GOOD, change=lambda m, s: s / (1 + 2 * (m > 4)))
@@ -76,7 +76,7 @@ def walked(tmp_path_factory):
         visit(folder / name, *[GOOD] * 6, change=lambda m, s: s / (1 + 49 * (m == 1)))
     slow = Bearing(rpm=480, fault="imbalance", velocity_mm_s=12)
     visit(folder / "slow", *[Bearing(rpm=480)] * 5, slow)
-    (folder / "sound" / "notes.txt").write_text("Guard was loose.\n")
+    (folder / "well" / "notes.txt").write_text("Guard was loose.\n")
     (folder / "route.csv").write_text(
         "point,file,rpm,bearing,unit,replaced\nfan,,1800,,g,\ndrive,,1200,6205,,\n"
         ",drive/2026-01-05.wav,1800,,,\ndrive,2026-02-05.wav,1800,,,\n"
@@ -108,7 +108,7 @@ def test_one_table_ranks_the_points_and_calls_only_those_healthy_that_showed_it(
         "unread": "No verdict",
         "forgotten": "No verdict",
         "first": "Not judged",
-        **dict.fromkeys(("mended", "wrecked", "new", "sound", "idle stated"), "Healthy"),
+        **dict.fromkeys(("mended", "wrecked", "new", "well", "idle stated"), "Healthy"),
     }
     assert "line 8: fna fits no recording" in walked[1].stderr
 
@@ -119,11 +119,11 @@ def test_a_fault_is_raised_at_the_first_visit_that_shows_it(walked, point, first
 
 
 def test_each_visit_is_one_reading_and_the_first_is_the_baseline(walked):
-    readings = payloads(walked[1].stdout, "sound/hi")
+    readings = payloads(walked[1].stdout, "well/hi")
     assert [each["time"][:7] for each in readings] == [f"2026-0{n}" for n in range(1, 7)]
     assert readings[0]["hi"] is None
     assert min(each["hi"] for each in readings[1:]) > 0.8
-    assert not raised(walked, "sound")
+    assert not raised(walked, "well")
 
 
 def test_an_alarm_beside_a_first_visit_at_a_standstill_says_so(walked):

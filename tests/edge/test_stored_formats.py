@@ -13,7 +13,8 @@ import numpy as np
 import pytest
 
 from hi_daq.files import open_file
-from hi_edge.clips.folder import ClipFolder, baseline_key
+from hi_edge.clips.clip import baseline_key
+from hi_edge.clips.folder import ClipFolder
 from hi_edge.commands import Command
 from hi_edge.config.overrides import configure
 from hi_edge.control.client import send

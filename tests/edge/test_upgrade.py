@@ -17,8 +17,8 @@ import pytest
 
 from hi_daq.source import Block
 from hi_edge.commands import Command
+from hi_edge.config.alarms import Alarms
 from hi_edge.config.overrides import configure
-from hi_edge.config.plant import Alarms
 from hi_edge.judging.monitor import Monitor
 from hi_edge.messages import FAULT_KINDS, Event
 from hi_edge.store import records, writer
@@ -285,12 +285,12 @@ def test_a_wreck_that_was_learned_under_a_nonsensical_report_raises_its_alarm(ol
 
 
 def test_nonsensical_reports_do_not_hold(old):
-    sound = {"rpm a": 1480.0, "rpm b": 0.0, "state c": "loaded"}
-    reports = sound | {"rpm d": 65_535.0, "rpm e": -9999.0, "state f": "unavailable"}
+    plausible = {"rpm a": 1480.0, "rpm b": 0.0, "state c": "loaded"}
+    reports = plausible | {"rpm d": 65_535.0, "rpm e": -9999.0, "state f": "unavailable"}
     old.execute("REPLACE INTO meta VALUES ('reports', ?)", json.dumps(reports))
     old.start()
     with closing(connect(old.folder)) as db:
-        assert records.read_meta(db, "reports") == sound
+        assert records.read_meta(db, "reports") == plausible
 
 
 def test_mutes_false_alarms_and_shelved_groups_stay(old):

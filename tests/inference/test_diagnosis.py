@@ -109,7 +109,7 @@ def test_level_and_offset_do_not_matter(gain):
 
 
 @pytest.mark.parametrize("seconds", [0.1, 0.25, 1, 5])
-def test_noise_with_shaft_and_mains_tones_is_sound(seconds):
+def test_noise_with_shaft_and_mains_tones_has_no_defect(seconds):
     time = np.arange(round(12_000 * seconds)) / 12_000
     tones = sum(
         np.sin(2 * np.pi * hz * n * time + n * n) / n for hz in (RPM / 60, 50) for n in range(1, 12)
@@ -260,7 +260,7 @@ def test_an_unknown_bearing_is_not_blamed_for_what_is_in_step_with_the_shaft(kno
     assert (found.defect, found.suggested) == (verdict, None)
 
 
-def test_a_wrong_speed_is_unclear_and_not_sound():
+def test_a_wrong_speed_is_unclear_and_not_cleared():
     found = diagnose(damaged("outer_race"), RPM * 0.88, ORDERS)
     assert found.defect == "unclear"
     assert "105.8 Hz" in found.reason
@@ -296,7 +296,7 @@ def test_threads_get_the_same_verdicts():
 
 
 @pytest.mark.parametrize("speed_error", [-0.03, 0, 0.03])
-def test_public_records_are_named_rightly_and_healthy_ones_are_sound(data, speed_error):
+def test_public_records_are_named_rightly_and_healthy_ones_are_cleared(data, speed_error):
     counts = physics.whole_records(data, speed_error)
     assert counts["cwru 12 kHz, faulty"]["right"] >= 45
     assert counts["cwru 12 kHz, faulty"]["wrong"] == 0

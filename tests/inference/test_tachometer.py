@@ -227,7 +227,7 @@ def test_a_dead_target_is_missed_every_turn():
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_worse_is_erratic_until_the_pulses_are_sound_again(seed):
+def test_worse_is_erratic_until_the_pulses_are_regular_again(seed):
     truth = shaft(12, 1480)
     wave = spoiled(truth, 4, seed)
     bad = slice(2 * RATE_HZ, 8 * RATE_HZ)

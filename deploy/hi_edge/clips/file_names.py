@@ -1,6 +1,8 @@
-"""A point's name as part of a file's. It is limited in letters, and a file's name in bytes."""
+"""Points and times in file names. A point's name is limited in letters, and a file's in bytes."""
 
 from hashlib import sha256
+
+from hi_edge.messages import utc
 
 _MOST_BYTES = 255
 _DOWNLOAD_BYTES = 200  # a browser adds to the name while it saves
@@ -16,3 +18,8 @@ def file_name(point: str, ending: str = "", most_bytes: int = _MOST_BYTES) -> st
 
 def download_name(point: str, clip: str) -> str:
     return file_name(point, f"_{clip}.wav", _DOWNLOAD_BYTES)
+
+
+def stamp(time: float) -> str:
+    """A time as the start of a file name."""
+    return f"{utc(time):%Y%m%dT%H%M%SZ}"

@@ -3,99 +3,20 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import accumulate, chain, groupby, pairwise
+from itertools import chain, groupby
 from pathlib import Path
-from typing import Any
 
 from pydantic import ValidationError
 
 from hi_daq.files import open_file
-from hi_daq.formats import Break
 from hi_daq.source import Block
 from hi_daq.wav import write_wav
 from hi_daq.whole_files import written_whole
+from hi_edge.clips.clip import Clip, Part, baseline_key
 from hi_edge.clips.file_names import file_name
-from hi_edge.messages import Kind, utc
 from hi_inference.operating_state import OperatingState
-from hi_inference.record import Record
 
 _STEADY = 1.1  # the fastest speed of a stretch over its slowest
-_JOIN_S = 0.02  # a card's clock wavers by less, and bursts lie further apart
-
-
-class Part(Record):
-    """The stretch of a clip that came from one measurement, and that measurement's verdict.
-
-    Attributes:
-        follows: False if a break is known to come before it, whatever the times say.
-    """
-
-    measurement: int
-    time: float
-    frames: int
-    group: int | None = None
-    rpm: float | None = None
-    follows: bool = True
-
-
-class ClipEvent(Record):
-    """An event that was raised `at_s` seconds into a clip."""
-
-    kind: Kind
-    episode: str
-    summary: str
-    at_s: float
-
-
-class Clip(Record):
-    """One WAV file. Its parts follow one another, with the time between bursts left out.
-
-    Attributes:
-        time: When its first event was raised, or its baseline learned.
-        baseline: Tells which healthy clip it is to be compared with.
-        baseline_state: That baseline in its stored form, since a point forgets those of past lives.
-        triggers: Empty for a healthy clip.
-    """
-
-    point: str
-    name: str
-    time: float
-    life: int
-    rate_hz: float
-    baseline: str | None = None
-    baseline_state: dict[str, Any] | None = None
-    triggers: tuple[ClipEvent, ...] = ()
-    parts: tuple[Part, ...] = ()
-
-    @property
-    def healthy(self) -> bool:
-        return not self.triggers
-
-    @property
-    def duration_s(self) -> float:
-        return sum(part.frames for part in self.parts) / self.rate_hz
-
-    @property
-    def groups(self) -> set[int]:
-        return {part.group for part in self.parts if part.group is not None}
-
-    @property
-    def breaks(self) -> list[Break]:
-        breaks, ends = [], accumulate(part.frames for part in self.parts)
-        for frame, (before, part) in zip(ends, pairwise(self.parts), strict=False):
-            pause_s = part.time - before.time - before.frames / self.rate_hz
-            if not part.follows or abs(pause_s) > _JOIN_S:
-                breaks.append((frame, max(0.0, round(pause_s, 6))))
-        return breaks
-
-    @property
-    def normal(self) -> OperatingState | None:
-        """The healthy signal that it was judged by."""
-        return OperatingState.model_validate(self.baseline_state) if self.baseline_state else None
-
-    def judged_by(self, normal: OperatingState | None) -> "Clip":
-        stored = normal and normal.model_dump(mode="json", exclude={"features", "deviations"})
-        return self.model_copy(update={"baseline": baseline_key(normal), "baseline_state": stored})
 
 
 @dataclass(frozen=True)
@@ -107,16 +28,6 @@ class Excerpt:
     start_s: float
     end_s: float
     rpm: float | None
-
-
-def baseline_key(normal: OperatingState | None) -> str | None:
-    """Names a baseline across restarts."""
-    return f"{normal.level_db:.6f}" if normal else None
-
-
-def stamp(time: float) -> str:
-    """A time as the start of a file name."""
-    return f"{utc(time):%Y%m%dT%H%M%SZ}"
 
 
 def _steady_rpm(parts: list[Part]) -> float | None:
@@ -158,7 +69,7 @@ class ClipFolder:
     def path(self, clip: Clip) -> Path:
         return self.folder_of(clip.point) / f"{clip.name}.wav"
 
-    def stretches(self, point: str, group: int | None) -> Iterator[Excerpt]:
+    def excerpts(self, point: str, group: int | None) -> Iterator[Excerpt]:
         """The stretches that show only that group or, for None, the healthy ones."""
         for clip in self.clips(point):
             if clip.healthy != (group is None):

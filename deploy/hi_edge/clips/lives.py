@@ -6,7 +6,7 @@ from typing import Literal
 
 from hi_daq.source import Block
 from hi_daq.wav import write_wav
-from hi_edge.clips.folder import stamp
+from hi_edge.clips.file_names import stamp
 
 Stage = Literal["new", "well", "worn"]
 """Each stage is thinned by itself, or a year of good running would crowd out the hour of

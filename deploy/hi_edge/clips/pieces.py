@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from hi_daq.source import Block
-from hi_edge.clips.folder import Part
+from hi_edge.clips.clip import Part
 from hi_edge.judging.monitor import Outcome
 from hi_edge.messages import Reading
 

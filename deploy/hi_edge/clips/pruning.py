@@ -7,9 +7,10 @@ from enum import IntEnum
 from pathlib import Path
 
 from hi_daq.whole_files import UNFINISHED
+from hi_edge.clips.clip import Clip
+from hi_edge.clips.clip import baseline_key as baseline_key
 from hi_edge.clips.file_names import file_name
-from hi_edge.clips.folder import Clip, ClipFolder
-from hi_edge.clips.folder import baseline_key as baseline_key
+from hi_edge.clips.folder import ClipFolder
 from hi_edge.judging.point import PointState
 
 _RESERVE_BYTES = 200e6

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from hi_edge.clips.folder import Clip, ClipEvent, ClipFolder, baseline_key, stamp
+from hi_edge.clips.clip import Clip, ClipEvent, baseline_key
+from hi_edge.clips.file_names import stamp
+from hi_edge.clips.folder import ClipFolder
 from hi_edge.clips.healthy_recording import HealthyRecording
 from hi_edge.clips.lives import Series, Stage
 from hi_edge.clips.pieces import MOST_PIECES, Margin, Piece, frames_of
@@ -169,8 +171,8 @@ class ClipRecorder:
             most = 2 * max(1, min(_MOST_IN_A_STAGE, int(stage_bytes / (3 * frames))) // 2)
             folder = self._clip_folder.folder_of(outcome.point) / f"life-{reading.life}"
             learning = self._config.learning
-            lessons = (learning.run_in + learning.learn) / self._config.capture.period_s
-            stride = max(1, int(lessons // _SAMPLES_OF_LEARNING * _SPACING[stage]))
+            until_learned = (learning.run_in + learning.learn) / self._config.capture.period_s
+            stride = max(1, int(until_learned // _SAMPLES_OF_LEARNING * _SPACING[stage]))
             track.series[reading.life, stage] = Series(folder, stage, most, stride)
         series = track.series[reading.life, stage]
         # While clips wait for the disk, a later measurement will do as well.
@@ -185,7 +187,7 @@ class ClipRecorder:
         return self._writer.submit(write, frames_of(pieces), 3 * self._all_margins())
 
     def _all_margins(self) -> int:
-        """Frames that come at once to a sound disk, when every point learns or raises together."""
+        """Frames that come at once to a working disk, when all points learn or raise together."""
         return max(_MEMORY_FRAMES, self._points * self._margin_frames)
 
 

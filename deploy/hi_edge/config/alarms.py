@@ -1,8 +1,8 @@
 """Settings of the alarms, for the plant, a machine or a point."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from hi_edge.config.fields import Duration, Section, listed_numbers
 
@@ -40,3 +40,19 @@ class AlarmKeys(Section):
                 "as in [2.3, 4.5, 7.1]."
             )
         return limits
+
+
+class Alarms(AlarmKeys):
+    """When a finding becomes an event, and when it ends.
+
+    Attributes:
+        velocity_mm_s: The A/B, B/C and C/D limits. None means those of the machine's size and
+            mounting.
+        velocity_rise: The factor over the usual velocity that is a warning.
+    """
+
+    @model_validator(mode="after")
+    def _check_hysteresis(self) -> Self:
+        if self.clear_above_hi < self.raise_below_hi:
+            raise ValueError("clear_above_hi must not be lower than raise_below_hi.")
+        return self

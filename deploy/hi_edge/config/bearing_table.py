@@ -8,7 +8,7 @@ from pathlib import Path
 from hi_daq.errors import DaqError
 from hi_daq.lists import Row, read_list
 from hi_edge.errors import EdgeError
-from hi_inference.bearings import Bearing, Orders, orders_from_geometry, parse_geometry
+from hi_inference.bearings import ListedBearing, Orders, orders_from_geometry, parse_geometry
 from hi_inference.errors import InferenceError
 from hi_inference.markings import plain
 from hi_inference.printed_orders import complete_orders, order_named, parse_orders
@@ -41,7 +41,7 @@ _HEADER = (
 )
 
 
-def read_bearing_table(path: Path | None) -> Mapping[str, Bearing]:
+def read_bearing_table(path: Path | None) -> Mapping[str, ListedBearing]:
     """The bearings by name. Without a file there are none."""
     if path is None:
         return {}
@@ -57,9 +57,9 @@ def read_bearing_table(path: Path | None) -> Mapping[str, Bearing]:
 
 
 @lru_cache(1)
-def _read(path: Path, *_version: int) -> dict[str, Bearing]:
+def _read(path: Path, *_version: int) -> dict[str, ListedBearing]:
     """A maker's whole catalogue takes a while, and each of a list's cases asks for it."""
-    table: dict[str, Bearing] = {}
+    table: dict[str, ListedBearing] = {}
     firsts: dict[str, tuple[int, Orders]] = {}
     columns = (*_HEADINGS, *_ORDERS)
     for row in read_list(path, ["bearing"], columns, lambda _: None, _columns, _HEADER):
@@ -77,7 +77,7 @@ def _read(path: Path, *_version: int) -> dict[str, Bearing]:
                 "or put each one's maker in its name."
             )
         if line == row.line:
-            table[name] = Bearing(orders=orders, source=f"{path.name}, line {line}")
+            table[name] = ListedBearing(orders=orders, source=f"{path.name}, line {line}")
     if not table:
         raise EdgeError(f"{path} lists no bearings. Add a row for each, under the header.")
     return table

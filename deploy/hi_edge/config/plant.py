@@ -1,4 +1,4 @@
-"""Settings that describe the plant: machines, points, learning and alarm rules."""
+"""Settings that describe the plant: its machines and their points."""
 
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
@@ -13,7 +13,6 @@ from hi_edge.config.alarms import AlarmKeys
 from hi_edge.config.capture import Coupling, Sensor
 from hi_edge.config.fields import (
     DERIVED,
-    Duration,
     MisfitError,
     Name,
     Section,
@@ -27,10 +26,7 @@ from hi_inference.bearings import Orders, find_bearing, orders_from_geometry, re
 from hi_inference.errors import InferenceError
 from hi_inference.printed_orders import parse_orders
 
-LEAST_MEASUREMENTS = 10
-DEFAULT_LEARN_S = 3600
 _MOST_PULSES = 10_000
-_DEFAULT_MEASUREMENTS = 30
 
 
 def _as_text(value: Any) -> Any:
@@ -212,32 +208,4 @@ class Point(Section):
         except InferenceError as error:
             if not (info.context or {}).get("stored"):
                 raise MisfitError(str(error), *ways) from error
-        return self
-
-
-class Learning(Section):
-    """How long a new or repaired bearing runs in, and how long its baseline is then learned."""
-
-    run_in: Duration = 900
-    learn: Duration = DEFAULT_LEARN_S
-
-    @property
-    def least_measurements(self) -> int:
-        """Learning goes on until it has these. A stated `learn` asks for fewer."""
-        return LEAST_MEASUREMENTS if "learn" in self.model_fields_set else _DEFAULT_MEASUREMENTS
-
-
-class Alarms(AlarmKeys):
-    """When a finding becomes an event, and when it ends.
-
-    Attributes:
-        velocity_mm_s: The A/B, B/C and C/D limits. None means those of the machine's size and
-            mounting.
-        velocity_rise: The factor over the usual velocity that is a warning.
-    """
-
-    @model_validator(mode="after")
-    def _check_hysteresis(self) -> Self:
-        if self.clear_above_hi < self.raise_below_hi:
-            raise ValueError("clear_above_hi must not be lower than raise_below_hi.")
         return self

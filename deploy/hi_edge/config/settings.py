@@ -5,13 +5,15 @@ from typing import Self
 
 from pydantic import model_validator
 
+from hi_edge.config.alarms import Alarms
 from hi_edge.config.broker import Mqtt
 from hi_edge.config.capture import CaptureSettings
 from hi_edge.config.fields import ConfigPath, MisfitError, Name, Section
+from hi_edge.config.learning import Learning
 from hi_edge.config.notify import Notify
 from hi_edge.config.opcua import OpcUa
 from hi_edge.config.page import Clips, Web
-from hi_edge.config.plant import Alarms, Learning, Machine, Point
+from hi_edge.config.plant import Machine, Point
 from hi_edge.config.sparkplug import Sparkplug
 from hi_edge.config.storage import Storage
 

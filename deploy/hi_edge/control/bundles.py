@@ -71,7 +71,7 @@ def models_at_start(config: Config, store: Store, rate_hz: float | None) -> Mode
 
 
 def try_models(models: Models, rate_hz: float, measure_s: float) -> None:
-    """Run the models on noise, as the daemon would. Refuse those that give no sound answer."""
+    """Run the models on noise, as the daemon would. Refuse those that give no usable answer."""
     models.check_rate(rate_hz)
     random, frames = np.random.default_rng(0), round(rate_hz * min(measure_s, 1))
 

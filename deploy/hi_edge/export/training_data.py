@@ -49,7 +49,7 @@ class TrainingData:
             labels |= {group.number: group.name for group in kept.groups if group.name}
         for group, label in labels.items():
             copied = [
-                each for each in self.clip_folder.stretches(point, group) if self._copy_clip(each)
+                each for each in self.clip_folder.excerpts(point, group) if self._copy_clip(each)
             ]
             if group is not None and not copied:
                 self.unheard.append((point, label))
@@ -60,13 +60,13 @@ class TrainingData:
                 span = round(each.start_s, 6), round(each.end_s, 6)
                 yield _file(each), inert(label), *span, condition, each.rpm, point, group
 
-    def _copy_clip(self, stretch: Excerpt) -> bool:
-        if stretch.end_s - stretch.start_s < _SHORTEST_S:
+    def _copy_clip(self, excerpt: Excerpt) -> bool:
+        if excerpt.end_s - excerpt.start_s < _SHORTEST_S:
             return False
-        target = self.folder / _file(stretch)
+        target = self.folder / _file(excerpt)
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
-            shutil.copyfile(stretch.path, target)
+            shutil.copyfile(excerpt.path, target)
         except FileNotFoundError:
             return False
         return True
@@ -88,5 +88,5 @@ class TrainingData:
             self.lives.append(target)
 
 
-def _file(stretch: Excerpt) -> str:
-    return f"clips/{stretch.path.parent.name}/{stretch.path.name}"
+def _file(excerpt: Excerpt) -> str:
+    return f"clips/{excerpt.path.parent.name}/{excerpt.path.name}"

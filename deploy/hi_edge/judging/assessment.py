@@ -5,7 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from hi_edge.config.plant import Alarms, Learning
+from hi_edge.config.alarms import Alarms
+from hi_edge.config.learning import Learning
 from hi_edge.judging import learning
 from hi_edge.judging.analysis import Analysis
 from hi_edge.judging.health_index import Health, smoothed

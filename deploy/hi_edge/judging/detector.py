@@ -6,7 +6,8 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from hi_edge.config.plant import Alarms, Point
+from hi_edge.config.alarms import Alarms
+from hi_edge.config.plant import Point
 from hi_edge.judging.analysis import Analysis
 from hi_edge.judging.assessment import Assessment
 from hi_edge.judging.point import Episode, PointState

@@ -59,7 +59,7 @@ def effect(state: PointState, command: Command) -> str:
     if any(each.id == undone and each.learning for each in state.false_alarms):
         return (
             "It was dismissed while the baseline was learned, which may have taken it in as "
-            "healthy. It raises again only if that is not so. Relearn once the bearing is sound."
+            "healthy. It raises again only if that is not so. Relearn once the bearing is healthy."
         )
     return words
 

@@ -1,6 +1,7 @@
 """A bearing's way from run-in through learning, and what its baseline may take in after that."""
 
-from hi_edge.config.plant import Alarms, Learning
+from hi_edge.config.alarms import Alarms
+from hi_edge.config.learning import Learning
 from hi_edge.judging.analysis import Analysis
 from hi_edge.judging.places import same_shape
 from hi_edge.judging.point import Loudness, PointState

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from hi_daq.source import Block
 from hi_edge.commands import Command
-from hi_edge.config.plant import DEFAULT_LEARN_S
+from hi_edge.config.learning import DEFAULT_LEARN_S
 from hi_edge.config.settings import Config
 from hi_edge.errors import EdgeError
 from hi_edge.judging.actions import act

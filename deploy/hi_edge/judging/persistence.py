@@ -6,7 +6,7 @@ It knows no kind by name, and counts only measurements that could have shown the
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from hi_edge.config.plant import Alarms
+from hi_edge.config.alarms import Alarms
 from hi_edge.judging.detector import Detection, Detector, Finding
 from hi_edge.judging.operation import Operation
 from hi_edge.judging.places import could_show, in_state_of

@@ -62,7 +62,11 @@ class Life(Record):
 
 
 class UsualVelocity(Record):
-    """The sound machine's velocity: the highest that its recent mean reached in some `lessons`."""
+    """The healthy machine's velocity: the highest that its recent mean reached in learning.
+
+    Attributes:
+        lessons: The measurements that it was learned from.
+    """
 
     lessons: int = 0
     recent_mm_s: float = 0

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from hi_daq.devices import physical_input
-from hi_edge.config.plant import Alarms, Learning, Machine, Point
+from hi_edge.config.alarms import Alarms
+from hi_edge.config.learning import Learning
+from hi_edge.config.plant import Machine, Point
 from hi_edge.config.settings import Config
 from hi_edge.judging.shaking import Limits, limits_of
 

@@ -30,7 +30,7 @@ _LIMITS: dict[tuple[str, str], Limits] = {
     ("large", "flexible"): (3.5, 7.1, 11.0),
 }
 _ZONES: tuple[Zone, ...] = ("A", "B", "C", "D")
-_LEAST_LESSONS = 30
+_LEAST_MEASUREMENTS = 30
 _SMOOTHING = 0.2
 _GROWTH = 3  # imbalance grows with the cube of the speed, and the broad level about as the speed
 _TONE_SHARE, _AS_LOUD_DB = 0.2, 3
@@ -43,7 +43,7 @@ class Shaking:
 
     Attributes:
         mm_s: None where the unit is unknown, or no motion's.
-        usual_mm_s: The most that the sound machine would have at this operation, once learned.
+        usual_mm_s: The most that the healthy machine would have at this operation, once learned.
     """
 
     machine: Machine
@@ -73,7 +73,7 @@ def shaking_of(state: PointState, analysis: Analysis, machine: Machine, limits: 
     if analysis.velocity is None:
         return Shaking(machine, limits)
     usual_mm_s, usual, known = None, state.usual_velocity, state.baseline.known
-    if usual.lessons >= _LEAST_LESSONS and known:
+    if usual.lessons >= _LEAST_MEASUREMENTS and known:
         loudest = max(known, key=lambda each: float(np.median(each.healthy_db)))
         louder_db = float(np.median(analysis.evidence.bands_db - loudest.healthy_db))
         faster_db = min(analysis.operation.gain_db(each) for each in known)
@@ -85,7 +85,7 @@ def taught(state: PointState, shaking: Shaking, *, learning: bool) -> PointState
     """The usual velocity is learned with the baseline, or at once where that has none."""
     usual = state.usual_velocity
     if shaking.mm_s is None or not (
-        learning or (state.baseline.ready and usual.lessons < _LEAST_LESSONS)
+        learning or (state.baseline.ready and usual.lessons < _LEAST_MEASUREMENTS)
     ):
         return state
     share = max(_SMOOTHING, 1 / (usual.lessons + 1))
@@ -99,8 +99,8 @@ def taught(state: PointState, shaking: Shaking, *, learning: bool) -> PointState
 
 
 def fully_learned(usual: UsualVelocity) -> UsualVelocity:
-    """A healthy recording is all that there is to learn from, however few its lessons."""
-    return usual.model_copy(update={"lessons": _LEAST_LESSONS}) if usual.lessons else usual
+    """A healthy recording is all that there is to learn from, however short it is."""
+    return usual.model_copy(update={"lessons": _LEAST_MEASUREMENTS}) if usual.lessons else usual
 
 
 def is_mended(state: PointState, analysis: Analysis, limits: Limits) -> bool:

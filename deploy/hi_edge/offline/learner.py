@@ -11,8 +11,8 @@ import numpy as np
 from hi_daq.files import FileSource
 from hi_daq.notes import Doubt
 from hi_daq.source import Block
+from hi_edge.config.learning import LEAST_MEASUREMENTS, Learning
 from hi_edge.config.overrides import without_tachs
-from hi_edge.config.plant import LEAST_MEASUREMENTS, Learning
 from hi_edge.config.settings import Config
 from hi_edge.judging.monitor import Monitor, Outcome
 from hi_edge.judging.point import PointState
@@ -29,7 +29,7 @@ _SHORTEST_S = 0.1
 _TELLING_S = 0.9  # in less, strikes are not plain without a baseline to set them against
 
 
-def lesson_s(total_s: float, longest_s: float = 1) -> float:
+def learning_measure_s(total_s: float, longest_s: float = 1) -> float:
     """The length to which a short healthy recording is cut, so that it gives enough to learn."""
     return max(_SHORTEST_S, min(longest_s, 1, total_s / (2 * LEAST_MEASUREMENTS)))
 
@@ -68,8 +68,8 @@ class Learner:
             tachs = len(file.tach_channels) == len(config.tach_channels)
             return self._adjust(config if tachs else without_tachs(config), file)
 
-        lessons = ((file, replace(block, ends_visit=False)) for file, block in blocks)
-        for outcomes in played(lessons, self.monitor, workers, adjust):
+        pieces = ((file, replace(block, ends_visit=False)) for file, block in blocks)
+        for outcomes in played(pieces, self.monitor, workers, adjust):
             for outcome in outcomes:
                 self._listen_for_strikes(outcome)
             if self._listener:
@@ -89,7 +89,7 @@ class Learner:
                 notes.append(
                     Doubt(
                         f"Something strikes at {name} in the baseline already, so that is not "
-                        "taken for health. Give a baseline of a sound bearing."
+                        "taken for health. Give a baseline of a healthy bearing."
                     )
                 )
             states[name] = PointState(
@@ -99,7 +99,7 @@ class Learner:
         return states
 
     def _listen_for_strikes(self, outcome: Outcome) -> None:
-        """Lessons that are too short for that are joined again."""
+        """Measurements that are too short for that are joined again."""
         analysis, reading, pieces = outcome.analysis, outcome.reading, self._unjoined[outcome.point]
         assert analysis
         assert reading

@@ -12,13 +12,13 @@ from hi_daq.files import FileSource
 from hi_daq.folders import reordered
 from hi_daq.notes import Doubt
 from hi_daq.units import differ
-from hi_edge.config.plant import LEAST_MEASUREMENTS
+from hi_edge.config.learning import LEAST_MEASUREMENTS
 from hi_edge.config.settings import Config
 from hi_edge.errors import EdgeError
 from hi_edge.judging.monitor import Monitor
 from hi_edge.judging.pace import MOST_OF_IT
 from hi_edge.judging.point import PointState
-from hi_edge.offline.learner import Learner, Listener, lesson_s, never_learned
+from hi_edge.offline.learner import Learner, Listener, learning_measure_s, never_learned
 from hi_edge.offline.playback import Adjust, unchanged
 from hi_edge.offline.workers import Workers
 from hi_inference.models import Models
@@ -82,7 +82,7 @@ def open_reference(
         )
     if (archive.most_measurements if measure_s else len(archive.files)) < LEAST_MEASUREMENTS:
         total_s = sum(file.duration_s for file in archive.files)
-        measure_s = lesson_s(total_s, min(replayed.files[0].duration_s, measure_s or 1))
+        measure_s = learning_measure_s(total_s, min(replayed.files[0].duration_s, measure_s or 1))
         archive = opened(channels=channels, tachs=tachs, measure_s=measure_s)
     give_units(archive, config, adjust)
     _check_units(path, archive, replayed)

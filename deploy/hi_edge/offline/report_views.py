@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic_core import to_json
 
-from hi_edge.clips.folder import Clip
+from hi_edge.clips.clip import Clip
 from hi_edge.offline.report_conclusion import PointHistory
 from hi_edge.web.assets import data_url
 from hi_edge.web.sounds import AUDIBLE, sound, ultrasound_tuning_hz

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hi_daq.duration import format_duration
-from hi_edge.config.plant import LEAST_MEASUREMENTS, Learning
+from hi_edge.config.learning import LEAST_MEASUREMENTS, Learning
 from hi_edge.judging.monitor import Outcome
 from hi_edge.judging.operation import TACH_FAULTS, Operation
 from hi_edge.judging.point import Episode

@@ -15,7 +15,7 @@ from hi_edge.commands import Command
 from hi_edge.judging.monitor import Monitor, Outcome
 from hi_edge.judging.point import PointState
 from hi_edge.messages import PointPayload
-from hi_edge.offline.learner import Learner, lesson_s, never_learned
+from hi_edge.offline.learner import Learner, learning_measure_s, never_learned
 from hi_edge.offline.playback import played
 from hi_edge.offline.route_points import RoutePoint
 from hi_edge.offline.workers import Workers
@@ -106,7 +106,7 @@ class _Visits:
         while learner.lacking and (visit := next(blocks, None)):
             self._play([visit])
             file, block = visit
-            parts = measurements([block], lesson_s(block.duration_s), look_ahead=True)
+            parts = measurements([block], learning_measure_s(block.duration_s), look_ahead=True)
             learner.hear(((file, part) for part in parts), self._workers)
             self._take_baselines(learner, [file])
         self._play(blocks)

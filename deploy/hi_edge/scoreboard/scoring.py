@@ -29,7 +29,7 @@ class Mark:
     Attributes:
         alarms: The measurement at which each bearing alarm was raised, false or not.
         false_episodes: Those raised in the quiet time, and `sensor_episodes`.
-        sensor_episodes: Sensor faults that were raised on a sound sensor.
+        sensor_episodes: Sensor faults that were raised on a working sensor.
         raised_at: The alarm that found the fault. A false one that still stands finds nothing.
         delay: The measurements that could show the fault, from its first up to and including
             `raised_at`. None for a miss, and where the onset is unknown.

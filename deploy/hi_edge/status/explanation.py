@@ -174,7 +174,7 @@ def _about_concern(status: PointStatus, state: PointState) -> str:
     counted = any(each.kind in (*FAULT_KINDS, "vibration") for each in state.episodes)
     called_normal = reading and reading.group is not None and reading.fault == "healthy"
     if (state.false_alarms or called_normal) and not counted:
-        return "This was dismissed, so it raises no alarm. If the machine is sound, relearn."
+        return "This was dismissed, so it raises no alarm. If the machine is healthy, relearn."
     if reading and reading.replay:
         more = f" {TOO_LITTLE}" if reading.state in ("run_in", "learning") else ""
         return f"This did not last long enough for an alarm. Measure it again.{more}"

@@ -14,7 +14,7 @@ Tone = Literal[
 
 TONES: tuple[Tone, ...] = get_args(Tone)
 
-_SOUND_HI = 0.9
+_HEALTHY_HI = 0.9
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +103,9 @@ def point_status(
         TONES.index(badge.tone),
         bool(hears) and ("vibration", "danger") not in _findings(alarm),
         bool(raised and alarm and (alarm.acknowledged or alarm.muted_until)),
-        _SOUND_HI if hi is None else min(round(hi, 1), _SOUND_HI),  # or no row would stand still
+        _HEALTHY_HI
+        if hi is None
+        else min(round(hi, 1), _HEALTHY_HI),  # or no row would stand still
     )
     unwatched = None if unheard == badge else unheard
     return PointStatus(point, badge, unwatched, stale, reading, concern, hears, rank)

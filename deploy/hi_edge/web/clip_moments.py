@@ -9,7 +9,8 @@ from pydantic import ValidationError
 
 from hi_daq.files import open_file
 from hi_daq.source import Block
-from hi_edge.clips.folder import Clip, ClipEvent, ClipFolder, Part
+from hi_edge.clips.clip import Clip, ClipEvent, Part
+from hi_edge.clips.folder import ClipFolder
 from hi_edge.config.plant import Machine
 from hi_edge.web.envelopes import NO_SPEED, Envelope, envelope_of
 from hi_edge.web.moments import Moment

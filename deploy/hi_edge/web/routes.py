@@ -12,8 +12,8 @@ from flask import Flask, abort, request, send_file
 from pydantic_core import to_json
 from werkzeug.wrappers import Response
 
+from hi_edge.clips.clip import Clip
 from hi_edge.clips.file_names import download_name
-from hi_edge.clips.folder import Clip
 from hi_edge.clips.listening import tunings_hz
 from hi_edge.commands import parse_command
 from hi_edge.config.settings import Config

@@ -6,7 +6,8 @@ import numpy as np
 
 from hi_daq.files import open_file
 from hi_daq.source import Samples
-from hi_edge.clips.folder import Clip, ClipFolder
+from hi_edge.clips.clip import Clip
+from hi_edge.clips.folder import ClipFolder
 from hi_edge.clips.listening import band_heard_hz, heard, playable, tunings_hz
 from hi_edge.judging.point import PointState
 from hi_inference.groups import fingerprint_edges_hz

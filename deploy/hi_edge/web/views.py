@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hi_edge.clips.folder import Clip, ClipFolder, baseline_key
+from hi_edge.clips.clip import Clip, baseline_key
+from hi_edge.clips.folder import ClipFolder
 from hi_edge.clips.listening import tunings_hz
 from hi_edge.config.settings import Config
 from hi_edge.judging.greasings import wants_grease
