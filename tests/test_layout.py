@@ -102,6 +102,13 @@ def test_each_part_of_the_edge_has_one_layer():
     assert not list(imported((EDGE / "__init__.py").read_text()))
 
 
+def test_the_architecture_page_lists_the_same_layers():
+    page = (ROOT / "docs" / "architecture.md").read_text()
+    table = page.partition("## The layers")[2].partition("##")[0]
+    rows = re.findall(r"^\| (`.*?) \|", table, re.MULTILINE)
+    assert [set(re.findall(r"\w+", row)) for row in rows] == LAYERS
+
+
 def test_no_import_runs_against_the_layers():
     found = {path: against_the_layers(part, source) for path, part, source in edge_modules()}
     assert {path: others for path, others in found.items() if others} == {}
