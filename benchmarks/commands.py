@@ -2,12 +2,13 @@
 
     python -m benchmarks.commands [--work DIR] [JOB...]
 
-The inputs take 7 GB in the work folder.
+The inputs of all jobs take 8 GB in the work folder. The outputs send to receivers on this machine.
 """
 
 import argparse
+import resource
 from concurrent.futures import ProcessPoolExecutor
-from itertools import product
+from contextlib import ExitStack
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,92 +17,91 @@ from benchmarks.timing import timed
 
 LEARN = "--run-in 0 --learn 12s --json"
 PHYSICS = "--rpm 1800 --bearing 6205"
+REPORT = "--report {out}.html"
+SENDING = "--run-in 0 --learn 12s --measure 0.25s --config {config}"
 
-# The command, the input's name and its usual size. Signals have a channel of 51.2 kHz.
+# The name and the usual size of each kind. Unless it says, a signal is a channel of 51.2 kHz.
+INPUTS = {
+    "card": ("{} s of four channels at 204.8 kHz.wav", 170),
+    "files": ("{} files of 0.1 s", 1000),
+    **{ending: (f"{{}} s.{ending}", 60) for ending in ("wav", "flac", "tdms", "mat", "csv")},
+    "ramp": ("{} s of a ramp and its tachometer.wav", 60),
+    "route": ("{} points of 24 visits of 4 s", 20),
+    "cases": ("{} cases of 4 s", 20),
+    "alarms": ("{} s at 12.8 kHz with an alarm every 30 s.wav", 120),
+    "year": ("a year of {} points", 1),
+    "classes": ("three classes of {} s", 20),
+    "life": ("a life of {} files", 300),
+}
+# The kind of input, the command, and the options that tell it from the other jobs.
 JOBS = {
-    "wav": (f"hi-edge replay {{}} {LEARN}", "{} s of four channels at 204.8 kHz.wav", 170),
-    "files": ("hi-edge replay {} --json", "{} files of 0.1 s", 1000),
-    "flac": (f"hi-edge replay {{}} {LEARN}", "{} s.flac", 60),
-    "tdms": (f"hi-edge replay {{}} {LEARN}", "{} s.tdms", 60),
-    "mat": (f"hi-edge replay {{}} {LEARN}", "{} s.mat", 60),
-    "csv": (f"hi-edge replay {{}} {LEARN} --rate 51200", "{} s.csv", 60),
-    "diagnose": (f"hi-edge diagnose {{}} {PHYSICS}", "{} s.wav", 60),
-    "route": (f"hi-edge route {{}} {PHYSICS} --unit g", "{} points of 24 visits of 4 s", 20),
-    "report": (f"hi-edge replay {{}} {LEARN} {PHYSICS} --report {{out}}.html", "{} s.wav", 60),
-    "faults": ("hi-train faults {}/recordings.csv -o {out}", "three classes of {} s", 20),
+    "wav": ("card", f"hi-edge replay {{}} {LEARN}", ""),
+    "files": ("files", "hi-edge replay {} --json", ""),
+    **{kind: (kind, f"hi-edge replay {{}} {LEARN}", "") for kind in ("flac", "tdms", "mat")},
+    "csv": ("csv", f"hi-edge replay {{}} {LEARN} --rate 51200", ""),
+    "report": ("wav", f"hi-edge replay {{}} {LEARN} {PHYSICS}", REPORT),
+    "diagnose": ("wav", f"hi-edge diagnose {{}} {PHYSICS}", ""),
+    "range": ("wav", "hi-edge diagnose {} --bearing 6205", "--rpm 1500-2100"),
+    "tach": ("ramp", "hi-edge diagnose {} --bearing 6205 --channel 1", "--tach 2"),
+    "route": ("route", f"hi-edge route {{}} {PHYSICS} --unit g", ""),
+    "route-report": ("route", f"hi-edge route {{}} {PHYSICS} --unit g", REPORT),
+    "evaluate": ("cases", "hi-edge evaluate {}/cases.csv", ""),
+    "export": ("year", "hi-edge export --state-dir {} -o {out}", ""),
+    "backup": ("year", "hi-edge backup {out} --state-dir {}", ""),
+    "check": ("year", "hi-edge check --device sim --state-dir {}", ""),
+    "no-output": ("alarms", f"hi-edge replay {{}} {SENDING}", ""),
+    **{
+        output: ("alarms", f"hi-edge replay {{}} {SENDING}", f"--output {output}")
+        for output in ("sparkplug", "opcua", "notify")
+    },
+    "faults": ("classes", "hi-train faults {}/recordings.csv -o {out}", ""),
     # Each further epoch costs the same whatever the input's size.
-    "hi": ("hi-train hi {} -o {out} --run-in 0 --learn 30m --epochs 1", "a life of {} files", 300),
+    "hi": ("life", "hi-train hi {} -o {out} --run-in 0 --learn 30m", "--epochs 1"),
 }
 
 
-def write_input(path: Path, job: str, size: int) -> None:
-    import nptdms
-    import numpy as np
-    import soundfile
-    from scipy.io import savemat
+def _timed_alone(words: list[str]) -> str:
+    seconds, peak_mb = timed(*words)
+    cpu_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    return f"{seconds:.1f} s ({cpu_s:.1f} s), {peak_mb:.0f} MB"
 
-    from hi_daq.simulator import Bearing, Simulator
-    from hi_daq.wav import write_wav
 
-    rate = 51_200
-    wearing = Bearing("outer_race", 2, wear_s=(size / 2, size))
-    if job == "wav":
-        write_wav(path, Simulator([wearing], real_time=False, seconds=size, block_s=1).blocks())
-    elif job in ("files", "hi"):
-        path.mkdir()
-        for n in range(size):
-            samples = wearing.signal(rate, 0.1, start_s=n)
-            soundfile.write(path / f"{1_700_000_000 + 60 * n}.wav", samples, rate, "PCM_24")
-    elif job == "route":
-        for point, month in product(range(size), range(24)):
-            (folder := path / f"point {point}").mkdir(parents=True, exist_ok=True)
-            bearing = Bearing("outer_race", 2) if point % 10 == 0 and month > 17 else Bearing()
-            samples = bearing.signal(rate, 4, seed=24 * point + month)
-            name = f"{2025 + month // 12}-{month % 12 + 1:02}-05.wav"
-            soundfile.write(folder / name, samples, rate, "PCM_24")
-    elif job == "faults":
-        path.mkdir()
-        classes = {"healthy": "none", "outer": "outer_race", "inner": "inner_race"}
-        for label, defect in classes.items():
-            soundfile.write(path / f"{label}.wav", Bearing(defect).signal(rate, size), rate)
-        rows = [f"{label}.wav,{label}" for label in classes]
-        (path / "recordings.csv").write_text("\n".join(["file,label", *rows]))
-    elif job == "tdms":
-        with nptdms.TdmsWriter(path) as writer:
-            for second in wearing.signal(rate, size).reshape(size, -1):
-                channel = nptdms.ChannelObject("run", "ai0", second, {"wf_increment": 1 / rate})
-                writer.write_segment([channel])
-    elif job == "mat":
-        savemat(path, {"signal": wearing.signal(rate, size).astype(float), "fs": rate})
-    elif job == "csv":
-        np.savetxt(path, wearing.signal(rate, size), "%.6f", header="g", comments="")
-    else:
-        soundfile.write(path, wearing.signal(rate, size), rate, "PCM_24")
+def _cost(command: str, path: Path, kind: str, size: int) -> str:
+    """Timed from a new, small process: a command starts with its parent's mark of peak memory."""
+    from benchmarks.inputs import write_input
+    from benchmarks.receivers import Receivers
+
+    if not path.exists():
+        write_input(path, kind, size)
+    with TemporaryDirectory(dir=path.parent) as work, ExitStack() as stack:
+        places = {"out": Path(work, "out"), "config": Path(work, "config.toml")}
+        if "{config}" in command:
+            places["config"].write_text(stack.enter_context(Receivers(Path(work))).config())
+        words = [word.format(path, **places) for word in command.split()]
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            return pool.submit(_timed_alone, words).result()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", default=JOBS, help=f"any of {', '.join(JOBS)}")
     parser.add_argument("--work", type=Path, default=Path(".cache/commands"))
+    parser.add_argument("--shrink", type=int, default=1, help="divide both sizes by this")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
     for program in ("hi-edge", "hi-train"):
         print(f"`{program} --help`: {min(timed(program, '--help')[0] for _ in range(5)):.2f} s")
-    print("\n| command | usual input | time, memory | at ten times the size |\n|---|---|--:|--:|")
-    shown = {"report": " --report", "hi": " --epochs 1"}
+    print("\n| command | usual input | time (CPU), memory | at ten times the size |")
+    print("|---|---|--:|--:|")
     for job in options.jobs:
-        command, name, usual = JOBS[job]
-        cells = [
-            f"`{' '.join(command.split()[:2])}{shown.get(job, '')}`",
-            name.format(usual),
-        ]
+        kind, command, telling = JOBS[job]
+        name, usual = INPUTS[kind]
+        usual = max(1, usual // options.shrink)
+        shown = " ".join([*command.split()[:2], telling.removesuffix(" {out}.html")]).strip()
+        cells = [f"`{shown}`", name.format(usual)]
         for size in (usual, 10 * usual):
-            if not (path := options.work / name.format(size)).exists():
-                with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-                    pool.submit(write_input, path, job, size).result()
-            with TemporaryDirectory(dir=options.work) as folder:
-                words = [word.format(path, out=Path(folder, "out")) for word in command.split()]
-                cells.append("{:.1f} s, {:.0f} MB".format(*timed(*words)))
+            path = options.work.absolute() / name.format(size)
+            cells.append(_cost(f"{command} {telling}", path, kind, size))
         print(f"| {' | '.join(cells)} |", flush=True)
 
 

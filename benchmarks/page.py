@@ -1,9 +1,9 @@
 """The page, the clips and the report against the clock.
 
-    python -m benchmarks.page [year] [viewers] [loop] [report]
+    python -m benchmarks.page [year] [viewers] [greasing] [loop] [report]
 
-`year` and `viewers` run the daemon in real time on 16 simulated channels at 204.8 kHz, over a
-store that holds a year. Linux only, with `chromium` on the PATH; run it on a quiet machine.
+`year`, `viewers` and `greasing` run the daemon in real time on 16 simulated channels at 204.8 kHz,
+over a store that holds a year. Linux only, with `chromium` on the PATH; run it on a quiet machine.
 """
 
 import argparse
@@ -29,32 +29,28 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 from benchmarks.live import memory_mb
+from benchmarks.year import DAY_S, PHYSICS, YEAR_S, fill_year, live
 from hi_daq.simulator import RATE_HZ, Bearing
 from hi_daq.source import Block
 from hi_daq.wav import write_wav
-from hi_edge.clips.folder import ClipFolder
 from hi_edge.clips.recorder import ClipRecorder
 from hi_edge.config.overrides import place_points
 from hi_edge.config.settings import Config
 from hi_edge.judging.monitor import Monitor
 from hi_edge.store.folder import connect
 from hi_edge.store.records import read_latest
-from hi_edge.store.schema import ROLLUP_S
 from hi_edge.store.spectra import keep_spectra
 from hi_edge.store.speeds import keep_speeds
 from hi_edge.web.server import Page
 from hi_inference.models import load_models
-from tests.commands import BIN, run
+from tests.commands import BIN
 
 POINTS = 16
-DAY_S = 86_400
-YEAR_S = 365 * DAY_S
 VIEWERS = 10
 VIEWING_S = 60
+GREASING_S = 10
+LOOKS_A_SECOND = 5
 GOOD, WORN = Bearing(), Bearing("outer_race", 3)
-PHYSICS = ["--rpm", "1800", "--bearing", "6205"]
-LIVE = ["run", "--device", "sim", *PHYSICS, "--run-in", "0", "--learn", "10s"]
-LIVE += [word for number in range(POINTS) for word in ("--channel", str(number + 1))]
 # Resolves with the time since navigation began, once that element has been painted.
 SHOWN = """(selector) => new Promise((resolve) => {
   const look = () => document.querySelector(selector)
@@ -63,46 +59,8 @@ SHOWN = """(selector) => new Promise((resolve) => {
   look();
 })"""
 PLOTTED = "#point:not([hidden], .loading)"
-
-
-def fill_year(state: Path) -> None:
-    """Give each point a year of rollups, a day of readings, 1,000 events and 100 clips."""
-    run("hi-edge", *LIVE, "--state-dir", state, "--duration", "14s")
-    clip_folder = ClipFolder(state)
-    with closing(connect(state, "rw")) as db:
-        [(now,)] = db.execute("SELECT min(time) FROM readings")
-        db.execute("BEGIN")
-        db.execute("CREATE TEMP TABLE points AS SELECT DISTINCT point FROM readings")
-
-        def insert(table: str, count: int, step_s: float, row: str) -> None:
-            db.execute(
-                "WITH RECURSIVE steps(n) AS (VALUES (1) UNION ALL SELECT n + 1 FROM steps LIMIT ?),"
-                "past AS MATERIALIZED (SELECT n, ? - n * ? AS time, abs(random() % 100) / 1e3 AS x "
-                f"FROM steps) REPLACE INTO {table} SELECT {row} FROM past CROSS JOIN points",
-                (count, now // ROLLUP_S * ROLLUP_S, step_s),
-            )
-
-        sums = "600, 600 * (1 - x), 0.9, 1, 600, 6000 * x, 0, 1, 600, 600 * (x - 40), -41, -39"
-        sums += ", 600, 600 + 6000 * x, 1, 2, 600, 600 * (x - 50), -51, -49, 'dB', 1, 3, 3"
-        insert("rollups", YEAR_S // ROLLUP_S, ROLLUP_S, f"point, time, 1, 'running', x, {sums}")
-        insert("speeds", YEAR_S // ROLLUP_S, ROLLUP_S, "point, time, 600, 600 * 1800, 1790, 1810")
-        figures = "1 - x, x, 10 * x, x - 40, NULL, 0, 'none', 1800"
-        figures += ", 'config', 1 + 10 * x, 'A', 1, 3, 3, x - 50, 'dB'"
-        insert("readings", DAY_S, 1, f"NULL, point, time, n, 1, 'running', {figures}")
-        event = {"id": "", "kind": "gap", "phase": "raised", "summary": "A gap.", "measurement": 0}
-        payload = json.dumps(event | {"evidence": {}})
-        row = f"NULL, point, time, n, 1, 'gap', 'raised', n, '{payload}'"
-        insert("events", 1000, YEAR_S / 1000, row)
-        spectrum = "(SELECT bands_db FROM spectra WHERE relative LIMIT 1)"
-        row = f"point, -n, time, -n * {YEAR_S // 4500}, {RATE_HZ}, 1, {spectrum}"
-        insert("spectra", 4500, YEAR_S // 4500, row)
-        db.execute("COMMIT")
-    for point in clip_folder.points():
-        clip = clip_folder.clips(point)[0]
-        for number in range(100):
-            copy = clip.model_copy(update={"name": f"old_{number}", "time": now - number * DAY_S})
-            clip_folder.path(copy).symlink_to(clip_folder.path(clip))
-            clip_folder.path(copy).with_suffix(".json").write_text(copy.model_dump_json())
+_OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+_OPENER.addheaders = [("Accept-Encoding", "gzip")]
 
 
 @contextmanager
@@ -110,9 +68,9 @@ def daemon_on_a_year(work: Path) -> Iterator[tuple[str, int]]:
     """The page's address and the daemon's process id."""
     state, config = work / "state", work / "hi-edge.toml"
     if not state.exists():
-        fill_year(state)
+        fill_year(state, POINTS, clips=100)
     config.write_text("[clips]\nmax_age = '400d'\nmax_mb = 1e5\n[web]\nport = 0\n")
-    command = [BIN / "hi-edge", *LIVE, "--state-dir", state, "--config", config]
+    command = [BIN / "hi-edge", *live(POINTS), "--state-dir", state, "--config", config]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as daemon:
         try:
             url = next(found[0] for line in daemon.stderr if (found := re.search(r"http\S+", line)))
@@ -148,6 +106,11 @@ def year(work: Path) -> None:
                     page.goto(f"{url}#/ch{number + 10}", wait_until="commit")
                     again_ms = page.evaluate(SHOWN, PLOTTED)
                 took_ms["the same on a later visit"].append(again_ms)
+            with browser.new_page() as page:
+                page.goto(f"{url}grease/ch{number}", wait_until="commit")
+                took_ms["the greasing view, with an empty cache: its level"].append(
+                    page.evaluate(SHOWN, "#shot:enabled")
+                )
     for what, times in took_ms.items():
         print(f"{what}: median {median(times):.0f} ms, most {max(times):.0f} ms")
 
@@ -155,12 +118,10 @@ def year(work: Path) -> None:
 def view(url: str, number: int) -> list[float]:
     """Ask what a busy technician's browser would: a refresh and a zoom a second, and clips."""
     chance, point, took_ms = random.Random(number), f"ch{number + 1}", []
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    opener.addheaders = [("Accept-Encoding", "gzip")]
 
     def get(path: str) -> bytes:
         began = time.monotonic()
-        with opener.open(url + path) as answer:
+        with _OPENER.open(url + path) as answer:
             body = answer.read()
         took_ms.append(1000 * (time.monotonic() - began))
         return body
@@ -192,6 +153,21 @@ def viewers(work: Path) -> None:
         f"{quantiles(took_ms, n=100)[-1]:.0f} ms; the daemon took {viewed:.2f} cores and "
         f"{viewed_mb:.0f} MB, against {alone:.2f} and {alone_mb:.0f} with no viewer"
     )
+
+
+def greasing(work: Path) -> None:
+    """What it costs the daemon when one point's greasing view is open, and when ten are."""
+
+    def look(point: int) -> None:
+        for _ in range(GREASING_S * LOOKS_A_SECOND):
+            _OPENER.open(f"{url}api/grease/ch{point + 1}").close()
+            time.sleep(1 / LOOKS_A_SECOND)
+
+    with daemon_on_a_year(work) as (url, pid), ThreadPoolExecutor(VIEWERS) as pool:
+        print(f"no greasing: {_cores(pid, lambda: time.sleep(GREASING_S))[0]:.2f} cores")
+        for count in (1, VIEWERS):
+            cores, _ = _cores(pid, lambda count=count: list(pool.map(look, range(count))))
+            print(f"{count} being greased: {cores:.2f} cores")
 
 
 def _cores(pid: int, work: Callable[[], object]) -> tuple[float, object]:
@@ -276,7 +252,7 @@ def _replay(path: Path, work: Path, *options: str) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (report, year, viewers, loop)}
+    parts = {part.__name__: part for part in (report, year, viewers, greasing, loop)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("which", nargs="*", default=list(parts))
     with tempfile.TemporaryDirectory() as folder:
