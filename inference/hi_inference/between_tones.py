@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import fft
 
-from hi_inference.envelope import arch
+from hi_inference.filter_bank import arch
 from hi_inference.record import Floats
 from hi_inference.signal import Signal, decibels
 

@@ -9,7 +9,8 @@ import math
 import numpy as np
 
 from hi_inference.evidence import CELL, CELLS, LEVELS, Evidence, cells
-from hi_inference.impacts import BANDS, PIECE_S, TRAITS, impacts
+from hi_inference.filter_bank import PIECE_S
+from hi_inference.impacts import BANDS, TRAITS, impacts
 from hi_inference.operating_state import LEAST_MEMBERS, OperatingState
 from hi_inference.record import Floats
 from hi_inference.signal import Signal

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
+from hi_inference.filter_bank import Complexes, Piece, arch, summed
 from hi_inference.record import Floats
 from hi_inference.signal import Signal
 
@@ -25,13 +26,11 @@ WAVEFORM = -1
 """The row of the signal's own low frequencies, where the shaft's tones lie."""
 
 _SLICE_HZ = 3000  # the narrowest band
-_PIECE_S = 1.0  # a longer transform is slower, and whitens no better
 _LOW_GROUPS = 8  # the steps of whitening that lie below the envelopes' top
 _LEAST_GROUP_HZ = 25  # a finer filter would smear a strike over a good part of a piece
 _SAMPLES_A_CYCLE = 4
 _FEW_CYCLES = 100  # about four turns
 _STRIKE_S = 0.001
-_FADE_S = 0.005
 _TINY = np.float32(1e-30)
 
 
@@ -73,10 +72,9 @@ def envelopes_of(signal: Signal, top_hz: float) -> Envelopes:
     """The envelopes, good for beats up to `top_hz` or as far as the signal's rate allows."""
     most = max(1, int(signal.rate_hz / 2 / max(_SLICE_HZ, 2 * top_hz)))
     slices = fft.prev_fast_len(most, real=True)
-    scale = np.float32(1 / signal.rms if signal.rms and np.ptp(signal.samples) else 0)
-    pieces = np.array_split(signal.centred, max(1, int(signal.duration_s / _PIECE_S)))
-    bank = _filter_bank(len(pieces[0]), signal.rate_hz, slices)
-    rows = np.hstack([bank.rows(piece, scale, top_hz) for piece in pieces])
+    pieces = signal.pieces
+    bank = _bank(pieces[0].frames, pieces[0].size, pieces[0].faded, signal.rate_hz, slices)
+    rows = np.hstack([bank.rows(piece, top_hz) for piece in pieces])
     if top_hz * signal.duration_s / len(pieces) < _FEW_CYCLES:
         # So slow a shaft's tones run on from piece to piece, where a transform would cut them.
         rows[WAVEFORM] = _means(signal.samples, _edges(len(signal.samples), rows.shape[1]))
@@ -102,33 +100,25 @@ def _peaks(rows: Floats, edges: Edges) -> Floats:
     return np.vstack([envelopes, _means(rows[WAVEFORM], edges)])
 
 
-class _FilterBank:
+class _Bank:
     """Cuts pieces of one length into slices of frequency, and sums the slices into bands."""
 
-    def __init__(self, frames: int, rate_hz: float, slices: int) -> None:
-        self._slices = slices
-        self._lines = fft.next_fast_len(math.ceil(frames / slices / 2), real=True)
-        self._size = 2 * self._lines * slices
-        self._line_hz = rate_hz / self._size
-        steps = np.outer(np.arange(slices), np.arange(self._lines)).astype(np.float32)
-        angles = steps * (2 * math.pi / self._size)
-        self._twiddles: NDArray[np.complex64] = np.cos(angles) - 1j * np.sin(angles)
-        self._fade = arch(2 * min(round(_FADE_S * rate_hz), frames // 8)) ** 2
-
+    def __init__(self, frames: int, size: int, faded: int, rate_hz: float, slices: int) -> None:
+        self._slices, self._lines, self._line_hz = slices, size // 2 // slices, rate_hz / size
         # Room for the beats between a slice's far ends, which would fold back as false lines.
         self._moments = fft.next_fast_len(self._lines * 5 // 4, real=True)
-        self._kept = round(self._moments * frames / self._size)
+        self._kept = round(self._moments * frames / size)
         # Loud tones would splash over the shaft's where pieces join, but for a long fade.
         self._ends = np.minimum(3 * arch(self._kept), 1)
         self._ends = np.sin(np.pi / 2 * self._ends) ** 2
-        self._faded = math.ceil(len(self._fade) / 2 * self._moments / self._size)
+        self._faded = math.ceil(faded * self._moments / size)
 
         edges = [0]
         while edges[-1] < slices:
             edge = max(edges[-1] + 1, round(1.5 * edges[-1]))
             edges.append(edge if edge <= 0.9 * slices else slices)
         bands = list(pairwise(edges))
-        place = np.minimum(2 * np.arange(slices), 2 * np.arange(slices, 0, -1) - 1)
+        place = np.arange(slices)
         self._sums = np.array([(low <= place) & (place < high) for low, high in bands], np.float32)
         slice_hz = rate_hz / 2 / slices
         self.bands_hz = tuple(
@@ -136,31 +126,29 @@ class _FilterBank:
             for low, high in [(0, slices), *bands]
         )
 
-    def rows(self, piece: Floats, scale: np.float32, top_hz: float) -> Floats:
-        """As in `Envelopes`. `scale` keeps the piece's power within the range of its type."""
+    def rows(self, piece: Piece, top_hz: float) -> Floats:
+        """As in `Envelopes`."""
         # Whitening any finer would flatten the comb that regular strikes make in the spectrum.
         group_hz = max(_LEAST_GROUP_HZ, top_hz / _LOW_GROUPS)
         group = min(max(4, int(group_hz / self._line_hz)), self._lines)
-        spectrum = self._sliced(piece, scale, self._lines - self._lines % group)
-        groups = spectrum.view(np.float32).reshape(self._slices, -1, 2 * group)
-        levels = np.einsum("ijk,ijk->ij", groups, groups) + _TINY
-        waveform = self._waveform(spectrum[0], levels[0], top_hz)
-        groups *= 1 / np.sqrt(levels)[..., None]
-        groups[0, : min(_LOW_GROUPS, levels.shape[1] // 2)] = 0  # the shaft's and mains' own tones
+        power = piece.group_power(0, (self._slices, self._lines), group)
+        levels = power @ np.ones(group, np.float32) + _TINY
+        waveform = self._waveform(piece.lines[: power[0].size], levels[0], top_hz)
+        gains = 1 / np.sqrt(levels)
+        gains[0, : min(_LOW_GROUPS, levels.shape[1] // 2)] = 0  # the shaft's and mains' own tones
         # The upper quartile follows a resonance, and passes over a few loud tones.
         loudness = np.sort(levels)[:, levels.shape[1] * 3 // 4]
         weights = np.vstack([loudness / loudness.max(), self._sums])
 
-        slices = np.abs(fft.ifft(spectrum, self._moments, overwrite_x=True))
-        slices *= slices
-        envelopes = np.sqrt(weights @ slices[:, : self._kept])
+        slices = piece.slices(0, self._lines, gains, group, self._moments)
+        envelopes = np.sqrt(summed(weights, slices[:, : 2 * self._kept]))
         # Pieces that hold more strikes are whitened down further; their lulls set them level.
         lulls = np.sort(envelopes[:, :: max(1, self._kept // 256)])
         usual = lulls[:, lulls.shape[1] // 2, None]
         envelopes[:, : self._faded] = envelopes[:, -self._faded :] = usual
         return np.vstack([envelopes / (usual + _TINY), waveform])
 
-    def _waveform(self, lines: NDArray[np.complex64], levels: Floats, top_hz: float) -> Floats:
+    def _waveform(self, lines: Complexes, levels: Floats, top_hz: float) -> Floats:
         """The lowest slice, levelled, or resampling would smear loud tones over faint ones."""
         kept = min(len(lines), self._moments // 2, math.ceil(top_hz / self._line_hz))
         groups = (np.arange(kept) + 0.5) * len(levels) / len(lines) - 0.5
@@ -168,25 +156,5 @@ class _FilterBank:
         waveform = fft.irfft(lines[:kept] * gains.astype(np.float32), self._moments)
         return np.asarray(waveform[: self._kept] * self._ends)
 
-    def _sliced(self, piece: Floats, scale: np.float32, lines: int) -> NDArray[np.complex64]:
-        """The spectrum, shape (slices, lines).
 
-        One long FFT is done as two batches of short ones (Cooley and Tukey), which is twice as
-        fast and leaves each slice in a row of its own: the even slices going up, then the odd
-        ones coming down. These come out mirrored, which does not change their envelope.
-        """
-        padded = np.zeros(self._size, np.float32)
-        faded = np.multiply(piece, scale, out=padded[: len(piece)])
-        half = len(self._fade) // 2
-        faded[:half] *= self._fade[:half]
-        faded[-half:] *= self._fade[half:]
-        rows = fft.rfft(padded.reshape(-1, self._slices).T)[:, :lines] * self._twiddles[:, :lines]
-        return np.ascontiguousarray(fft.fft(rows, axis=0, overwrite_x=True))
-
-
-_filter_bank = lru_cache(maxsize=16)(_FilterBank)
-
-
-def arch(size: int) -> Floats:
-    """Half a period of a sine."""
-    return np.sin(np.pi * (np.arange(size, dtype=np.float32) + 0.5) / size)
+_bank = lru_cache(maxsize=16)(_Bank)

@@ -10,15 +10,13 @@ import numpy as np
 from scipy import fft, special
 
 from hi_inference.bands import band_edges_hz
+from hi_inference.filter_bank import Piece, summed
 from hi_inference.record import Floats
 from hi_inference.signal import BEARING_RATE_HZ, TOP_BAND, Signal
 
 BANDS = 8
 TRAITS = 12
 """Three of peakiness, then the height, overtones and depth of the best comb in three ranges."""
-
-PIECE_S = 1.0
-"""A longer measurement is averaged over pieces of about this length."""
 
 _SLICE_HZ = 1500  # also the envelopes' rate: an impact rings for about a millisecond
 _BLOCK_S = 0.1
@@ -31,19 +29,18 @@ _TINY = np.float32(1e-20)
 
 def impacts(signal: Signal) -> Floats:
     """Shape (BANDS + 1, TRAITS); the last row is of all bands together. Zero if unheard."""
-    pieces = max(1, round(signal.duration_s / PIECE_S))
-    frames = -(-len(signal.samples) // pieces)
     if signal.duration_s < _BLOCK_S / 2 or signal.rate_hz < BEARING_RATE_HZ or not signal.rms:
         return np.zeros((BANDS + 1, TRAITS), np.float32)
-    bank = _bank(frames, signal.rate_hz)
+    pieces = signal.pieces
+    bank = _bank(pieces[0].frames, pieces[0].size, pieces[0].faded, signal.rate_hz)
     peaks, lines = [], 0
-    for start in np.linspace(0, len(signal.samples) - frames, pieces).astype(int):
-        envelopes, freedom = bank.envelopes(signal.centred[start : start + frames], signal.rms)
+    for piece in pieces:
+        envelopes, freedom = bank.envelopes(piece)
         own_peaks, evened = _peakiness(envelopes, freedom, bank.blocks)
         peaks.append(own_peaks)
         lines += np.square(np.abs(fft.rfft(evened, bank.padded)))
     peak = np.sort(np.concatenate(peaks, axis=1), axis=1)
-    depths = np.asarray(lines * np.float32(4 / evened.shape[1] ** 2 / pieces))
+    depths = np.asarray(lines * np.float32(4 / evened.shape[1] ** 2 / len(pieces)))
     # A median over the blocks passes over knocks and steps of load; a mean keeps rare strikes.
     columns = (peak[:, (peak.shape[1] - 1) // 2], peak[..., -1].mean(axis=1), *bank.combs(depths))
     return np.column_stack(columns).astype(np.float32)
@@ -65,8 +62,8 @@ def _peakiness(envelopes: Floats, freedom: Floats, blocks: int) -> tuple[Floats,
 class _Bank:
     """Cuts pieces of one length into slices of frequency, and sums their envelopes into bands."""
 
-    def __init__(self, frames: int, rate_hz: float) -> None:
-        self._size = fft.next_fast_len(frames, real=True)
+    def __init__(self, frames: int, size: int, faded: int, rate_hz: float) -> None:
+        self._size = size
         self._top = int(self._size * TOP_BAND)
         slices = int(rate_hz * TOP_BAND / _SLICE_HZ + 0.25)
         # What is left over lies at the bottom, among the shaft's own tones.
@@ -74,8 +71,9 @@ class _Bank:
             (self._top - self._size // 100) // slices // _GROUPS
         )
         self._bottom = self._top - slices * self._width
-        self._fade = np.linspace(0, 1, round(2 * rate_hz / _SLICE_HZ), dtype=np.float32)
-        self._kept = slice(2, self._width * frames // self._size - 2)
+        ends = max(2, round(faded * self._width / size))
+        self._kept = slice(2 * ends, 2 * (self._width * frames // size - ends))
+        self._shape = slices, self._width
         self.blocks = max(1, round(frames / rate_hz / _BLOCK_S))
         self.padded = 2 * self._width
 
@@ -92,23 +90,19 @@ class _Bank:
         folded = (np.outer(_HARMONICS, np.arange(self._width)) + self._width) % self.padded
         self._teeth = np.abs(folded - self._width).clip(max=self._width - 1)
 
-    def envelopes(self, piece: Floats, rms: float) -> tuple[Floats, Floats]:
+    def envelopes(self, piece: Piece) -> tuple[Floats, Floats]:
         """Each band's power over time, and how many independent slices it is worth."""
-        faded = piece * np.float32(1 / rms)
-        faded[: len(self._fade)] *= self._fade
-        faded[-len(self._fade) :] *= self._fade[::-1]
-        lines = fft.rfft(faded, self._size, overwrite_x=True)[self._bottom : self._top]
-        groups = lines.reshape(-1, self._width // _GROUPS)
-        power = np.square(np.abs(groups)) + _TINY
-        mean = np.full(groups.shape[1], 1 / groups.shape[1], np.float32)
+        group = self._width // _GROUPS
+        power = piece.group_power(self._bottom, self._shape, group).reshape(-1, group) + _TINY
+        mean = np.full(group, 1 / group, np.float32)
+        means = power @ mean
         # A tone would mask the strikes, so each group is brought down to the noise between lines.
-        groups *= np.sqrt(np.exp(np.log(power) @ mean) / (power @ mean))[:, None]
-        slices = np.abs(fft.ifft(lines.reshape(-1, self._width), overwrite_x=True))[:, self._kept]
-        slices *= slices
-        loudness = slices.mean(axis=1) + _TINY
+        gains = np.sqrt(np.exp(np.log(power, out=power) @ mean) / means).reshape(-1, _GROUPS)
+        slices = piece.slices(self._bottom, self._width, gains, group, self._width)[:, self._kept]
+        loudness = slices @ np.full(slices.shape[1], 2 / slices.shape[1], np.float32) + _TINY
         shares = np.vstack([self._sums * loudness, np.ones_like(loudness)])
         shares /= shares.sum(axis=1, keepdims=True)
-        return (shares / loudness) @ slices, 1 / np.square(shares).sum(axis=1)
+        return summed(shares / loudness, slices), 1 / np.square(shares).sum(axis=1)
 
     def combs(self, depths: Floats) -> list[Floats]:
         """For each range of rates: the best comb's height, that of its overtones, and its depth."""

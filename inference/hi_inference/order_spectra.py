@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from hi_inference.envelope import WAVEFORM, Envelopes, arch
+from hi_inference.envelope import WAVEFORM, Envelopes
+from hi_inference.filter_bank import arch
 from hi_inference.record import Floats
 
 PADDING = 2

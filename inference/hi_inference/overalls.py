@@ -11,12 +11,14 @@ _LEAST_BAND_HZ = 2000
 
 def peak(signal: Signal) -> float:
     """The greatest swing from the mean, in the signal's units."""
-    return max(float(signal.centred.max()), -float(signal.centred.min()))
+    (low, high), mean = signal.extremes, float(signal.mean)
+    return max(high - mean, mean - low)
 
 
 def kurtosis(signal: Signal) -> float:
     """3 for Gaussian noise, and more for impacts. The signal must not be flat."""
-    squares = np.square(signal.centred * np.float32(1 / signal.rms))
+    squares = signal.centred * np.float32(1 / signal.rms)
+    squares *= squares
     return float(squares @ squares) / len(squares)
 
 

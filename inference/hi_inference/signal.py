@@ -7,6 +7,7 @@ import numpy as np
 import scipy  # its fft loads at first use, so that a card can be capturing by then
 
 from hi_inference.errors import InferenceError
+from hi_inference.filter_bank import Piece, pieces_of
 from hi_inference.record import Floats
 
 MIN_RATE_HZ = 2000
@@ -79,6 +80,15 @@ class Signal:
         self._spectra: dict[int, Floats] = {}
         self._ringing: dict[int, Floats] = {}
 
+    @cached_property
+    def mean(self) -> np.float32:
+        return np.float32(np.einsum("i->", self.samples) / len(self.samples))
+
+    @cached_property
+    def extremes(self) -> tuple[float, float]:
+        """The lowest sample, and the highest."""
+        return float(self.samples.min()), float(self.samples.max())
+
     @property
     def centred(self) -> Floats:
         """The samples less their mean."""
@@ -92,7 +102,7 @@ class Signal:
     @cached_property
     def _about_mean(self) -> tuple[Floats, float]:
         with np.errstate(over="ignore", invalid="ignore"):
-            centred = self.samples - np.einsum("i->", self.samples) / len(self.samples)
+            centred = self.samples - self.mean
             rms = math.sqrt(float(centred @ centred) / len(centred))
         if not math.isfinite(rms):
             raise InferenceError(
@@ -110,10 +120,10 @@ class Signal:
         """20·log10 of the RMS about the mean."""
         return 10 * math.log10(self.rms**2 + _TINY_POWER)
 
-    def drop_samples(self) -> None:
-        """Keep only the spectra, for a trip to a process that has the samples and sets them."""
-        self.__dict__ = {name: vars(self)[name] for name in ("rate_hz", "full_scale", "_spectra")}
-        self._ringing = {}
+    def drop_copies(self) -> None:
+        """Keep only the samples and their spectra. The next signal then gets warm memory."""
+        kept = ("samples", "rate_hz", "full_scale", "_spectra")
+        self.__dict__ = {name: vars(self)[name] for name in kept} | {"_ringing": {}}
 
     def windows(self, size: int) -> Floats:
         """Raw samples side by side, shape (n, size). The last overlaps to take in the tail."""
@@ -141,6 +151,12 @@ class Signal:
         """The mean power density in dB between each pair of edges, shape (len(edges_hz) - 1,)."""
         power = self.spectrum(window)
         return decibels(_band_weights(edges_hz, self.rate_hz, len(power)) @ power)
+
+    @cached_property
+    def pieces(self) -> list[Piece]:
+        """The filter bank's long transforms."""
+        low, high = self.extremes  # a flat line less its mean leaves the mean's rounding
+        return pieces_of(self.centred, self.rms if low < high else 0, self.rate_hz)
 
     def ringing(self, block: int) -> Floats:
         """`ringing` of the samples."""

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from hi_inference.bands import smoother
-from hi_inference.impacts import PIECE_S
+from hi_inference.filter_bank import PIECE_S
 from hi_inference.record import Floats
 from hi_inference.signal import Signal, decibels
 

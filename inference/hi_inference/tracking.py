@@ -13,7 +13,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft
 
-from hi_inference.envelope import WAVEFORM, WHOLE, Envelopes, arch
+from hi_inference.envelope import WAVEFORM, WHOLE, Envelopes
+from hi_inference.filter_bank import arch
 from hi_inference.record import Floats
 
 Places = NDArray[np.float64]

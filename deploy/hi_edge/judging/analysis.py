@@ -67,7 +67,7 @@ def signal_of(block: Block, row: int) -> Signal:
 
 def analyse(signal: Signal, models: Models, top_hz: float | None) -> Analysis:
     """`top_hz` is the fastest beat that the envelopes must hold, or None for no envelopes."""
-    return Analysis(
+    analysis = Analysis(
         signal=signal,
         traits=inspect(signal),
         evidence=gather(signal, models.health.features(signal)),
@@ -77,3 +77,5 @@ def analyse(signal: Signal, models: Models, top_hz: float | None) -> Analysis:
         peak=peak(signal),
         kurtosis=kurtosis(signal) if signal.rms else None,
     )
+    signal.drop_copies()
+    return analysis

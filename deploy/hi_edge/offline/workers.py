@@ -110,7 +110,7 @@ class Workers:
             found = self._analyse(own, task.top_hz)
         except InferenceError as error:
             return error
-        found.signal.drop_samples()  # the parent has them
+        del found.signal.samples  # the parent has them
         return found
 
 
