@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 from scipy import fft
 
-from hi_inference.filter_bank import arch
 from hi_inference.record import Floats
 from hi_inference.signal import Signal, decibels
+from hi_inference.transforms import arch
 
 _PIECE_S = 1.0
 _LEAST_TOP_HZ, _MOST_TOP_HZ = 1200, 6000

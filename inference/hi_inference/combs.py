@@ -197,10 +197,9 @@ def _stretches(points: int, size: int) -> tuple[NDArray[np.intp], Floats]:
     return starts[:, None] + np.arange(0, size, PADDING), np.array(blend, np.float32)
 
 
-@lru_cache(maxsize=512)
 def _teeth(spacing: float, tolerance: float, harmonics: int, points: int) -> NDArray[np.intp]:
     """The points of every comb to try, shape (harmonics that fit, combs)."""
     harmonics = min(harmonics, int((points - 2) / (spacing * (1 + tolerance))))
     tries = 2 * math.ceil(spacing * tolerance * harmonics) + 1
-    spacings = spacing * np.linspace(1 - tolerance, 1 + tolerance, tries)
-    return np.outer(np.arange(1, harmonics + 1), spacings).round().astype(np.intp)
+    spacings = spacing * (1 - tolerance + np.arange(tries) * (2 * tolerance / max(1, tries - 1)))
+    return np.rint(np.arange(1, harmonics + 1)[:, None] * spacings).astype(np.intp)

@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from hi_inference.filter_bank import Complexes, Piece, arch, summed
+from hi_inference.filter_bank import Complexes, Piece
 from hi_inference.record import Floats
 from hi_inference.signal import Signal
+from hi_inference.transforms import arch
 
 Edges = NDArray[np.intp]
 
@@ -74,7 +75,7 @@ def envelopes_of(signal: Signal, top_hz: float) -> Envelopes:
     slices = fft.prev_fast_len(most, real=True)
     pieces = signal.pieces
     bank = _bank(pieces[0].frames, pieces[0].size, pieces[0].faded, signal.rate_hz, slices)
-    rows = np.hstack([bank.rows(piece, top_hz) for piece in pieces])
+    rows = np.concatenate([bank.rows(piece, top_hz) for piece in pieces], axis=1)
     if top_hz * signal.duration_s / len(pieces) < _FEW_CYCLES:
         # So slow a shaft's tones run on from piece to piece, where a transform would cut them.
         rows[WAVEFORM] = _means(signal.samples, _edges(len(signal.samples), rows.shape[1]))
@@ -141,12 +142,16 @@ class _Bank:
         weights = np.vstack([loudness / loudness.max(), self._sums])
 
         slices = piece.slices(0, self._lines, gains, group, self._moments)
-        envelopes = np.sqrt(summed(weights, slices[:, : 2 * self._kept]))
+        rows = np.empty((len(weights) + 1, self._kept), np.float32)
+        envelopes = np.matmul(weights, slices[:, : self._kept], out=rows[:WAVEFORM])
+        np.sqrt(envelopes, out=envelopes)
         # Pieces that hold more strikes are whitened down further; their lulls set them level.
         lulls = np.sort(envelopes[:, :: max(1, self._kept // 256)])
         usual = lulls[:, lulls.shape[1] // 2, None]
         envelopes[:, : self._faded] = envelopes[:, -self._faded :] = usual
-        return np.vstack([envelopes / (usual + _TINY), waveform])
+        envelopes *= 1 / (usual + _TINY)
+        rows[WAVEFORM] = waveform
+        return rows
 
     def _waveform(self, lines: Complexes, levels: Floats, top_hz: float) -> Floats:
         """The lowest slice, levelled, or resampling would smear loud tones over faint ones."""

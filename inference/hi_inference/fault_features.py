@@ -9,6 +9,7 @@ from scipy import fft
 from hi_inference.bands import BANDS, band_edges_hz
 from hi_inference.record import Floats
 from hi_inference.signal import Signal, decibels, ringing, window_for
+from hi_inference.transforms import power_spectra
 
 RHYTHMS = 16
 FEATURES = BANDS + RHYTHMS
@@ -48,7 +49,7 @@ def _rhythm(envelope: Floats, stretch: int) -> Floats:
     stretches = envelope[_stretch_indices(len(envelope), size)]
     means = stretches.sum(axis=1, keepdims=True) / size
     depths = (stretches - means) / (means + np.float32(1e-30))
-    power = np.square(np.abs(fft.rfft(depths * _taper(size), _ENVELOPE_WINDOW))).sum(axis=0)
+    power = power_spectra(depths * _taper(size), _ENVELOPE_WINDOW).sum(axis=0)
     return decibels(_rhythm_weights() @ power / len(depths) + _STEADY)
 
 

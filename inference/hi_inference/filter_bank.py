@@ -13,6 +13,7 @@ import scipy  # its fft loads at first use, so that a card can be capturing by t
 from numpy.typing import NDArray
 
 from hi_inference.record import Floats
+from hi_inference.transforms import arch, batch_rows, whole_batch
 
 Complexes = NDArray[np.complex64]
 
@@ -41,13 +42,11 @@ class Piece:
     faded: int
 
     def group_power(self, first: int, shape: tuple[int, int], group: int) -> Floats:
-        """The power of `shape` (slices, width) lines from `first` on, as (slices, groups, group)."""
+        """The power of (slices, width) lines from `first` on, shape (slices, groups, group)."""
         return _grouped(self.power[first:], shape, group)
 
     def slices(self, first: int, width: int, gains: Floats, group: int, moments: int) -> Floats:
-        """Each slice's analytic signal, squared part by part, shape (slices, 2 × moments).
-
-        `summed` makes powers of them.
+        """Each slice's power over time, shape (slices, moments).
 
         Args:
             gains: For each `group` of neighbouring lines, shape (slices, groups). Lines that are
@@ -56,17 +55,16 @@ class Piece:
         """
         count, groups = gains.shape
         lines = _grouped(self.lines[first:].view(np.float32), (count, 2 * width), 2 * group)
-        parts = np.empty((count, 2 * moments), np.float32)
-        parts[:, 2 * groups * group :] = 0
-        np.multiply(lines, gains[..., None], out=parts[:, : lines[0].size].reshape(lines.shape))
-        parts = scipy.fft.ifft(parts.view(np.complex64), overwrite_x=True).view(np.float32)
-        return np.square(parts, out=parts)
-
-
-def summed(weights: Floats, slices: Floats) -> Floats:
-    """Weighted sums of the power of `Piece.slices`, shape (len(weights), moments)."""
-    parts = weights @ slices
-    return np.asarray(parts[:, ::2] + parts[:, 1::2])
+        power = np.empty((count, moments), np.float32)
+        step = batch_rows(2 * moments)
+        for start in range(0, count, step):
+            own, out = lines[start : start + step], power[start : start + step]
+            parts = np.zeros((whole_batch(len(own)), 2 * moments), np.float32)
+            weighed = parts[: len(own), : 2 * groups * group].reshape(own.shape)
+            np.einsum("ijk,ij->ijk", own, gains[start : start + step], out=weighed)
+            np.abs(scipy.fft.ifft(parts.view(np.complex64), overwrite_x=True)[: len(own)], out=out)
+            out *= out
+        return power
 
 
 def pieces_of(centred: Floats, rms: float, rate_hz: float) -> list[Piece]:
@@ -77,11 +75,6 @@ def pieces_of(centred: Floats, rms: float, rate_hz: float) -> list[Piece]:
     starts = (n * (len(centred) - frames) // max(1, count - 1) for n in range(count))
     scale = np.float32(1 / rms if rms else 0)  # keeps the power within the range of its type
     return [transform.piece(centred[start : start + frames], scale) for start in starts]
-
-
-def arch(size: int) -> Floats:
-    """Half a period of a sine."""
-    return np.sin(np.pi * (np.arange(size, dtype=np.float32) + 0.5) / size)
 
 
 def _grouped(values: Floats, shape: tuple[int, int], group: int) -> Floats:
@@ -111,13 +104,15 @@ class _Transform:
         padded[frames - faded : frames] *= self._fade[::-1]
         padded[frames:] = 0
         halves = scipy.fft.rfft(padded.reshape(rows, -1).T)
+        del padded
         halves *= self._twiddles
         halves = scipy.fft.fft(halves, axis=0, overwrite_x=True)
         # Each row holds half of its lines. The others lie mirrored beyond half the rate.
         wanted, held = len(halves) // 2 + 1, halves.shape[1]
         table = np.empty((wanted, rows), np.complex64)
         table[:, :held] = halves[:wanted]
-        np.conjugate(halves[::-1][:wanted, rows - held : 0 : -1], out=table[:, held:])
+        mirrored = np.conjugate(halves[-wanted:], out=halves[-wanted:])
+        table[:, held:] = mirrored[::-1, rows - held : 0 : -1]
         lines = table.ravel()[: self._size // 2 + 1]
         power = np.abs(lines)
         return Piece(lines, np.square(power, out=power), frames, self._size, faded)

@@ -10,9 +10,10 @@ import numpy as np
 from scipy import fft, special
 
 from hi_inference.bands import band_edges_hz
-from hi_inference.filter_bank import Piece, summed
+from hi_inference.filter_bank import Piece
 from hi_inference.record import Floats
 from hi_inference.signal import BEARING_RATE_HZ, TOP_BAND, Signal
+from hi_inference.transforms import power_spectra
 
 BANDS = 8
 TRAITS = 12
@@ -38,7 +39,7 @@ def impacts(signal: Signal) -> Floats:
         envelopes, freedom = bank.envelopes(piece)
         own_peaks, evened = _peakiness(envelopes, freedom, bank.blocks)
         peaks.append(own_peaks)
-        lines += np.square(np.abs(fft.rfft(evened, bank.padded)))
+        lines += power_spectra(evened, bank.padded)
     peak = np.sort(np.concatenate(peaks, axis=1), axis=1)
     depths = np.asarray(lines * np.float32(4 / evened.shape[1] ** 2 / len(pieces)))
     # A median over the blocks passes over knocks and steps of load; a mean keeps rare strikes.
@@ -72,7 +73,7 @@ class _Bank:
         )
         self._bottom = self._top - slices * self._width
         ends = max(2, round(faded * self._width / size))
-        self._kept = slice(2 * ends, 2 * (self._width * frames // size - ends))
+        self._kept = slice(ends, self._width * frames // size - ends)
         self._shape = slices, self._width
         self.blocks = max(1, round(frames / rate_hz / _BLOCK_S))
         self.padded = 2 * self._width
@@ -81,7 +82,8 @@ class _Bank:
         edges = np.rint((edges - self._bottom) / self._width)
         low = edges[:-1].clip(0, slices - 1)[:, None]
         place = np.arange(slices)
-        self._sums = (low <= place) & (place < np.maximum(edges[1:, None], low + 1))
+        inside = (low <= place) & (place < np.maximum(edges[1:, None], low + 1))
+        self._sums = np.vstack([inside, np.ones(slices)]).astype(np.float32)
 
         step_hz = rate_hz / self._size / 2
         firsts = [max(round(hz / step_hz), 3 * (n + 2)) for n, hz in enumerate(_RANGES_HZ)]
@@ -99,10 +101,11 @@ class _Bank:
         # A tone would mask the strikes, so each group is brought down to the noise between lines.
         gains = np.sqrt(np.exp(np.log(power, out=power) @ mean) / means).reshape(-1, _GROUPS)
         slices = piece.slices(self._bottom, self._width, gains, group, self._width)[:, self._kept]
-        loudness = slices @ np.full(slices.shape[1], 2 / slices.shape[1], np.float32) + _TINY
-        shares = np.vstack([self._sums * loudness, np.ones_like(loudness)])
+        loudness = slices @ np.full(slices.shape[1], 1 / slices.shape[1], np.float32) + _TINY
+        shares = self._sums * loudness
+        shares[-1] = 1
         shares /= shares.sum(axis=1, keepdims=True)
-        return summed(shares / loudness, slices), 1 / np.square(shares).sum(axis=1)
+        return (shares / loudness) @ slices, 1 / np.square(shares).sum(axis=1)
 
     def combs(self, depths: Floats) -> list[Floats]:
         """For each range of rates: the best comb's height, that of its overtones, and its depth."""
@@ -110,7 +113,7 @@ class _Bank:
         depths[:, 0] = depths[:, 1]  # the mean was taken out, so that line is only rounding
         logs = np.log(depths[:, : self._width] + _TINY).reshape(rows, _GROUPS, -1)
         heights = np.log1p(np.exp(logs - logs.mean(axis=2, keepdims=True))).reshape(rows, -1)
-        overtones = sum(heights.take(teeth, axis=1) for teeth in self._teeth[1:]) / 2
+        overtones = heights.take(self._teeth[1:], axis=1).sum(axis=1) / 2
         combs, every = heights + overtones, np.arange(rows)
         columns = []
         for rates in self._ranges:

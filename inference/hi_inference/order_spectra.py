@@ -12,8 +12,8 @@ import numpy as np
 from scipy import fft
 
 from hi_inference.envelope import WAVEFORM, Envelopes
-from hi_inference.filter_bank import arch
 from hi_inference.record import Floats
+from hi_inference.transforms import arch, power_spectra
 
 PADDING = 2
 """Points of a spectrum for each independent one."""
@@ -58,7 +58,7 @@ def order_spectra(stretches: Sequence[Envelopes], shaft_hz: float, top_hz: float
     last = stretches[-1]
     shortest = min(stretch.rows.shape[1] for stretch in stretches)
     size = shortest // max(1, int(shortest / last.rate_hz * shaft_hz / _PIECE_TURNS))
-    pieces = np.stack(
+    pieces = np.array(
         [
             stretch.rows[:, start : start + size]
             for stretch in stretches
@@ -72,7 +72,7 @@ def order_spectra(stretches: Sequence[Envelopes], shaft_hz: float, top_hz: float
     pieces[:, WAVEFORM] *= taper  # its tones differ far more in height, and must leak less
     padded = PADDING * fft.next_fast_len(size, real=True)
     step_hz = last.rate_hz / padded
-    power = np.square(np.abs(fft.rfft(pieces, padded)[..., : int(top_hz / step_hz) + 1]))
+    power = power_spectra(pieces, padded, int(top_hz / step_hz) + 1)
     depths = power[:, :WAVEFORM] * np.square(2 / np.maximum(totals[:, :WAVEFORM, None], 1))
     tones = power[:, WAVEFORM].mean(axis=0) + _TINY
     return OrderSpectra(

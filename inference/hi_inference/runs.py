@@ -72,7 +72,8 @@ def _strikes(stretch: Envelopes, period: float) -> tuple[NDArray[np.intp], ...]:
     rows = ndimage.uniform_filter1d(stretch.rows[:WAVEFORM], max(1, round(_WIDTH * period)))
     lulls = np.sort(rows[:, :: max(1, rows.shape[1] // 512)])
     low, usual = lulls[:, [lulls.shape[1] // 6, lulls.shape[1] // 2]].T
-    band, place = np.nonzero(rows > (usual + _DEVIATIONS * (usual - low))[:, None])
+    high = rows > (usual + _DEVIATIONS * (usual - low))[:, None]
+    band, place = np.divmod(np.flatnonzero(high), rows.shape[1])
     reach = math.ceil(_NEAR * period)
     around = (place[:, None] + np.arange(-reach, reach + 1)).clip(0, rows.shape[1] - 1)
     hardest = rows[band[:, None], around].argmax(axis=1) == reach

@@ -5,10 +5,12 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 import scipy  # its fft loads at first use, so that a card can be capturing by then
+from numpy.typing import NDArray
 
 from hi_inference.errors import InferenceError
 from hi_inference.filter_bank import Piece, pieces_of
 from hi_inference.record import Floats
+from hi_inference.transforms import batch_rows, whole_batch
 
 MIN_RATE_HZ = 2000
 BEARING_RATE_HZ = 10_000
@@ -27,7 +29,6 @@ SILENCE_DB = -300.0
 
 _TINY_POWER = 10 ** (SILENCE_DB / 10)
 _SLOW_HZ = 4000
-_BATCH_SAMPLES = 1 << 17  # a batch of windows that stays in the processor's cache
 
 
 def decibels(power: Floats) -> Floats:
@@ -150,7 +151,8 @@ class Signal:
     def band_levels(self, edges_hz: tuple[float, ...], window: int | None = None) -> Floats:
         """The mean power density in dB between each pair of edges, shape (len(edges_hz) - 1,)."""
         power = self.spectrum(window)
-        return decibels(_band_weights(edges_hz, self.rate_hz, len(power)) @ power)
+        lines, shares, starts = _band_weights(edges_hz, self.rate_hz, len(power))
+        return decibels(np.add.reduceat(power.take(lines) * shares, starts))
 
     @cached_property
     def pieces(self) -> list[Piece]:
@@ -178,14 +180,15 @@ class Signal:
         hops, tail = divmod(frames - size, hop)
         hopped = np.ndarray((hops + 1, size), np.float32, self.centred, strides=(4 * hop, 4))
         count = len(hopped) + bool(tail)
-        step = max(4, _BATCH_SAMPLES // size)
+        step = batch_rows(size)
         squares = np.zeros(2 * (window // 2 + 1), np.float32)
         for start in range(0, count, step):
-            batch = np.empty((min(step, count - start), size), np.float32)
-            whole = hopped[start : start + step]
+            rows, whole = min(step, count - start), hopped[start : start + step]
+            batch = np.empty((whole_batch(rows), size), np.float32)
             np.multiply(whole, taper, out=batch[: len(whole)])
-            if len(whole) < len(batch):
-                np.multiply(self.centred[-size:], taper, out=batch[-1])
+            if len(whole) < rows:
+                np.multiply(self.centred[-size:], taper, out=batch[rows - 1])
+            batch[rows:] = 0
             parts = scipy.fft.rfft(batch, window).view(np.float32)
             squares += np.einsum("ij,ij->j", parts, parts)
         return (squares[::2] + squares[1::2]) * np.float32(2 / (self.rate_hz * count))
@@ -205,10 +208,14 @@ def _taper(size: int) -> Floats:
 
 
 @lru_cache(maxsize=32)
-def _band_weights(edges_hz: tuple[float, ...], rate_hz: float, lines: int) -> Floats:
-    """Shape (bands, lines): each line counts by the share of it that lies in the band."""
+def _band_weights(
+    edges_hz: tuple[float, ...], rate_hz: float, lines: int
+) -> tuple[NDArray[np.intp], Floats, NDArray[np.intp]]:
+    """The bands' lines one after another, the share that each counts by, and where bands begin."""
     edges = np.array(edges_hz)[:, None] / (rate_hz / 2) * (lines - 1)
     centres = np.arange(lines)
     shares = np.minimum(edges[1:], centres + 0.5) - np.maximum(edges[:-1], centres - 0.5)
     shares = shares.clip(min=0)
-    return np.asarray(shares / shares.sum(axis=1, keepdims=True), np.float32)
+    shares /= shares.sum(axis=1, keepdims=True)
+    band, line = shares.nonzero()
+    return line, shares[band, line].astype(np.float32), band.searchsorted(np.arange(len(shares)))

@@ -4,12 +4,12 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
 
 from hi_inference.bands import smoother
 from hi_inference.filter_bank import PIECE_S
 from hi_inference.record import Floats
 from hi_inference.signal import Signal, decibels
+from hi_inference.transforms import power_spectra
 
 TONES = 96
 """Steps of about 5% in frequency."""
@@ -22,7 +22,7 @@ def tones(signal: Signal) -> Floats:
     slow, rate_hz = signal.slowed
     size = round(PIECE_S * rate_hz)
     pieces = slow[: max(size, len(slow) // size * size)].reshape(max(1, len(slow) // size), -1)
-    power = np.square(np.abs(fft.rfft(pieces, size))).sum(axis=0)
+    power = power_spectra(pieces, size).sum(axis=0)
     edges = _edges(size / rate_hz)
     peaks_db = decibels(np.maximum.reduceat(power[: edges[-1]], edges[:-1]))
     return np.asarray(peaks_db - smoother(TONES) @ peaks_db)

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from hi_inference.envelope import WAVEFORM, WHOLE, Envelopes
-from hi_inference.filter_bank import arch
 from hi_inference.record import Floats
+from hi_inference.transforms import arch, power_spectra
 
 Places = NDArray[np.float64]
 
@@ -42,14 +42,12 @@ def may_be_smeared(envelopes: Envelopes, shaft_hz: float) -> bool:
         return True
     rows = _telling(envelopes)[:WAVEFORM]
     rows = (rows - rows.mean(axis=1, keepdims=True)) * arch(rows.shape[1])
-    power = np.square(
-        np.abs(fft.rfft(rows)[:, : int(_ORDERS[1] * shaft_hz * envelopes.duration_s)])
-    )
+    power = power_spectra(rows, rows.shape[1], int(_ORDERS[1] * shaft_hz * envelopes.duration_s))
     if power.shape[1] < 2 * _HUMP:
         return False
     noise = np.sort(power)[:, power.shape[1] // 2, None] / np.log(2)
     high = power > _HUMP_HEIGHT * noise
-    return bool(sliding_window_view(high, _HUMP, axis=1).all(axis=2).any())
+    return any(b"\1" * _HUMP in row.tobytes() for row in high)
 
 
 def even_angles(envelopes: Envelopes, shaft_hz: float) -> Places | None:

@@ -40,11 +40,6 @@ class LowBand:
     rate_hz: float
     stride: int
 
-    def gain(self, hz: Values) -> Values:
-        """What thinning has left of each frequency."""
-        at = hz / self.rate_hz
-        return np.asarray((np.sinc(at) / np.sinc(at / self.stride)) ** _ORDER)
-
 
 @dataclass(frozen=True)
 class VelocitySpectrum:
@@ -77,7 +72,7 @@ def low_band(signal: Signal) -> LowBand:
     blocks = signal.centred[: len(signal.samples) // stride * stride].reshape(-1, stride)
     parts = blocks @ _kernel(stride)
     count = len(parts) - _ORDER + 1
-    samples = np.sum([parts[n : n + count, n] for n in range(_ORDER)], axis=0)
+    samples = sum((parts[n : n + count, n] for n in range(1, _ORDER)), parts[:count, 0])
     return LowBand(samples, signal.rate_hz / stride, stride)
 
 
@@ -87,20 +82,18 @@ def velocity_spectrum(
     """`mm_s` is a sample of 1 in mm/s² if it is to be integrated, and else in mm/s."""
     count = len(band.samples)
     cycles = low_hz * count / band.rate_hz
-    taper, slope, drifts = _shapes(
-        count, round(min(0.5, _FADE_CYCLES / cycles) * count), _degree(cycles)
-    )
-    samples = band.samples.astype(np.float64)
-    samples -= drifts @ (drifts.T @ (samples * taper))
+    tapers, drifts = _shapes(count, round(min(0.5, _FADE_CYCLES / cycles) * count), _degree(cycles))
+    taper = tapers[0]
+    samples = band.samples - (drifts @ (band.samples * taper)) @ drifts
     size = fft.next_fast_len(count, real=True)
-    lines, turning = fft.rfft(np.stack([samples * taper, samples * slope]), size)
+    lines, turning = fft.rfft(samples * tapers, size)
     power = np.square(np.abs(lines))
     step_hz = band.rate_hz / size
-    nominal = np.arange(len(lines)) * step_hz
+    nominal, gains = _lines(size, band.rate_hz, band.stride)
     hz = nominal - (turning * lines.conj()).imag / (power + 1e-300) * band.rate_hz / (2 * np.pi)
     inside = (hz >= low_hz * (1 - _EDGE)) & (hz < band.rate_hz / 2)
     hz = np.where(inside, hz, nominal)
-    scale = mm_s / band.gain(hz) / (2 * np.pi * np.maximum(hz, 1e-9) if integrate else 1)
+    scale = mm_s / gains / (2 * np.pi * np.maximum(hz, 1e-9) if integrate else 1)
     power *= inside * np.square(scale) * (2 / size / (taper @ taper))
     return VelocitySpectrum(step_hz, hz, power, low_hz)
 
@@ -111,14 +104,22 @@ def _degree(cycles: float) -> int:
 
 
 @lru_cache(maxsize=8)
-def _shapes(count: int, fade: int, degree: int) -> tuple[Values, Values, Values]:
-    """A flat window with sloping ends, its derivative, and polynomials orthonormal under it."""
+def _lines(size: int, rate_hz: float, stride: int) -> tuple[Values, Values]:
+    """Each line's frequency, and what thinning has left of it."""
+    at = np.arange(size // 2 + 1) / size
+    return at * rate_hz, (np.sinc(at) / np.sinc(at / stride)) ** _ORDER
+
+
+@lru_cache(maxsize=8)
+def _shapes(count: int, fade: int, degree: int) -> tuple[Values, Values]:
+    """A flat window with sloping ends over its derivative, and polynomials orthonormal under it."""
     rising = np.sin(np.pi / 2 * (np.arange(fade) + 0.5) / fade) ** 2
     taper = np.ones(count)
     taper[:fade], taper[count - fade :] = rising, rising[::-1]
     roots = np.sqrt(taper)[:, None]
     powers = np.polynomial.legendre.legvander(np.linspace(-1, 1, count), degree)
-    return taper, np.gradient(taper), np.linalg.qr(powers * roots)[0] / roots
+    drifts = np.linalg.qr(powers * roots)[0] / roots
+    return np.array([taper, np.gradient(taper)]), drifts.T.copy()
 
 
 @lru_cache(maxsize=8)

@@ -67,15 +67,16 @@ def signal_of(block: Block, row: int) -> Signal:
 
 def analyse(signal: Signal, models: Models, top_hz: float | None) -> Analysis:
     """`top_hz` is the fastest beat that the envelopes must hold, or None for no envelopes."""
+    # What walks the samples goes first, while they are still in the processor's cache.
     analysis = Analysis(
         signal=signal,
-        traits=inspect(signal),
-        evidence=gather(signal, models.health.features(signal)),
-        verdict=models.faults.judge(signal) if models.faults else None,
-        envelopes=envelopes_of(signal, top_hz) if top_hz else None,
-        low_band=low_band(signal),
-        peak=peak(signal),
         kurtosis=kurtosis(signal) if signal.rms else None,
+        peak=peak(signal),
+        low_band=low_band(signal),
+        traits=inspect(signal),
+        verdict=models.faults.judge(signal) if models.faults else None,
+        evidence=gather(signal, models.health.features(signal)),
+        envelopes=envelopes_of(signal, top_hz) if top_hz else None,
     )
     signal.drop_copies()
     return analysis
