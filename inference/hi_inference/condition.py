@@ -64,7 +64,7 @@ class Traits:
 def inspect(signal: Signal) -> Traits:
     """Measure the traits of one signal."""
     samples = signal.samples
-    low, high = float(samples.min()), float(samples.max())
+    low, high = signal.extremes
     featureless = _is_featureless(signal)
     if low == high:
         return Traits(signal.level_db, flat_line=True)
@@ -78,7 +78,7 @@ def inspect(signal: Signal) -> Traits:
     if sum(clipped) >= _CLIPPED:
         impulsive = _clips_on_impacts(sampled, *clipped) or _comes_in_bursts(signal)
     else:
-        mean = float(samples[0] - signal.centred[0])
+        mean = float(signal.mean)
         # Gaussian noise peaks near sqrt(2 ln n) deviations.
         crest = max(high - mean, mean - low) / signal.rms
         impulsive = crest > math.sqrt(2 * math.log(len(samples))) + 0.6

@@ -4,7 +4,7 @@ The signal is whitened first, so that a few loud tones do not mask the strikes.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
@@ -75,11 +75,16 @@ def envelopes_of(signal: Signal, top_hz: float) -> Envelopes:
     slices = fft.prev_fast_len(most, real=True)
     pieces = signal.pieces
     bank = _bank(pieces[0].frames, pieces[0].size, pieces[0].faded, signal.rate_hz, slices)
-    rows = np.concatenate([bank.rows(piece, top_hz) for piece in pieces], axis=1)
+    rows = end_to_end([bank.rows(piece, top_hz) for piece in pieces])
     if top_hz * signal.duration_s / len(pieces) < _FEW_CYCLES:
         # So slow a shaft's tones run on from piece to piece, where a transform would cut them.
         rows[WAVEFORM] = _means(signal.samples, _edges(len(signal.samples), rows.shape[1]))
     return Envelopes(bank.bands_hz, signal.duration_s, rows).thinned(top_hz)
+
+
+def end_to_end(stretches: Sequence[Floats]) -> Floats:
+    """The rows of several stretches, joined. One alone is not copied."""
+    return np.concatenate(stretches, axis=1) if len(stretches) > 1 else stretches[0]
 
 
 def _thinned(rows: Floats, samples: int, merge: Callable[[Floats, Edges], Floats]) -> Floats:

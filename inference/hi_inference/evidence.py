@@ -49,6 +49,11 @@ def worst_db(rise_db: Floats) -> float:
     return float(10 * np.log10(powers.max() / (2 * CELL)))
 
 
+def median_db(bands_db: Floats) -> float:
+    """Of shape (LEVELS,), which is odd. NumPy's own median takes ten times as long."""
+    return float(np.sort(bands_db)[LEVELS // 2])
+
+
 def cells(bands_db: Floats) -> Floats:
     """From shape (..., LEVELS) to the mean of each cell, (..., CELLS)."""
     return bands_db.reshape(*bands_db.shape[:-1], CELLS, CELL) @ np.full(CELL, 1 / CELL, np.float32)

@@ -56,11 +56,13 @@ class Piece:
         count, groups = gains.shape
         lines = _grouped(self.lines[first:].view(np.float32), (count, 2 * width), 2 * group)
         power = np.empty((count, moments), np.float32)
-        step = batch_rows(2 * moments)
+        step, filled = batch_rows(2 * moments), 2 * groups * group
+        batch = np.empty((min(step, whole_batch(count)), 2 * moments), np.float32)
         for start in range(0, count, step):
             own, out = lines[start : start + step], power[start : start + step]
-            parts = np.zeros((whole_batch(len(own)), 2 * moments), np.float32)
-            weighed = parts[: len(own), : 2 * groups * group].reshape(own.shape)
+            parts = batch[: whole_batch(len(own))]
+            parts[:, filled:] = parts[len(own) :] = 0
+            weighed = parts[: len(own), :filled].reshape(own.shape)
             np.einsum("ijk,ij->ijk", own, gains[start : start + step], out=weighed)
             np.abs(scipy.fft.ifft(parts.view(np.complex64), overwrite_x=True)[: len(own)], out=out)
             out *= out

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hi_inference.accounts import Speed
 from hi_inference.bearings import Orders
 from hi_inference.diagnosis import Diagnosis, diagnose_spectra
-from hi_inference.envelope import Envelopes, envelopes_of
+from hi_inference.envelope import Envelopes, end_to_end, envelopes_of
 from hi_inference.order_spectra import OrderSpectra, order_spectra
 from hi_inference.rotation import Rotation
 from hi_inference.signal import Signal
@@ -101,7 +101,8 @@ def steadied(
     starts_s = np.cumsum([0, *(part.duration_s for part in parts)])
     starts = np.cumsum([0, *(part.rows.shape[1] for part in parts)])
     duration_s, samples = float(starts_s[-1]), int(starts[-1])
-    joined = replace(parts[0], duration_s=duration_s, rows=np.hstack([part.rows for part in parts]))
+    rows = end_to_end([part.rows for part in parts])
+    joined = replace(parts[0], duration_s=duration_s, rows=rows)
     even = np.arange(samples, dtype=np.float64)
     if all(each.marks is not None for each in rotations):
         marks = np.hstack(

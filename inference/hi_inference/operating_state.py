@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hi_inference.bands import BANDS
-from hi_inference.evidence import CELLS, LEVELS, Evidence, cells, worst_db
+from hi_inference.evidence import CELLS, Evidence, cells, median_db, worst_db
 from hi_inference.record import Array, Floats, Record
 
 LEAST_MEMBERS = 5
@@ -67,7 +67,7 @@ class OperatingState(Record):
 
     @property
     def floor_db(self) -> float:
-        return float(np.sort(self.healthy_db)[LEVELS // 2]) - _EMPTY_DB
+        return median_db(self.healthy_db) - _EMPTY_DB
 
     def rise_db(self, bands_db: Floats) -> Floats:
         """Each band's rise over this state, as learned or as it has settled since."""
@@ -117,7 +117,7 @@ class OperatingState(Record):
 
     def _following(self, evidence: Evidence, step_s: float, least: float = 0) -> Floats:
         change_db = evidence.bands_db - self.recent_db
-        gain_db = np.sort(change_db)[LEVELS // 2]
+        gain_db = median_db(change_db)
         shape, gain = (max(least, _share(step_s, span_s)) for span_s in (_SHAPE_S, _GAIN_S))
         return np.asarray(self.recent_db + shape * (change_db - gain_db) + gain * gain_db)
 

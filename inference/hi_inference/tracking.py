@@ -47,7 +47,7 @@ def may_be_smeared(envelopes: Envelopes, shaft_hz: float) -> bool:
         return False
     noise = np.sort(power)[:, power.shape[1] // 2, None] / np.log(2)
     high = power > _HUMP_HEIGHT * noise
-    return any(b"\1" * _HUMP in row.tobytes() for row in high)
+    return any(bytes([True] * _HUMP) in row.tobytes() for row in high)  # so many in a row
 
 
 def even_angles(envelopes: Envelopes, shaft_hz: float) -> Places | None:

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-import numpy as np
-
 from hi_edge.config.alarms import Alarms
 from hi_edge.config.learning import Learning
 from hi_edge.judging import learning
@@ -14,6 +12,7 @@ from hi_edge.judging.places import has_fallen, place_of, same_shape
 from hi_edge.judging.point import Place, PointState
 from hi_edge.judging.shaking import without_tones
 from hi_edge.messages import State, is_usable
+from hi_inference.evidence import median_db
 from hi_inference.groups import Group, fingerprint_noise_db
 from hi_inference.operating_state import OperatingState
 from hi_inference.verdicts import HEALTHY, HealthModel, Wear
@@ -131,7 +130,7 @@ def _beside(normal: OperatingState, analysis: Analysis, model: HealthModel) -> W
     """A reported speed accounts for no more than all bands have really risen."""
     evidence, gain_db = analysis.evidence, max(0, analysis.operation.gain_db(normal))
     if gain_db:
-        gain_db = min(gain_db, max(0, float(np.median(evidence.bands_db - normal.recent_db))))
+        gain_db = min(gain_db, max(0, median_db(evidence.bands_db - normal.recent_db)))
     return model.judge(evidence, normal, gain_db)
 
 

@@ -17,7 +17,7 @@ from hi_edge.judging.point import PointState, UsualVelocity
 from hi_edge.judging.velocities import velocity_of
 from hi_edge.messages import Zone
 from hi_inference.between_tones import between_tones_db
-from hi_inference.evidence import Evidence, level_edges_hz
+from hi_inference.evidence import Evidence, level_edges_hz, median_db
 from hi_inference.operating_state import OperatingState
 
 Limits = tuple[float, float, float]
@@ -74,8 +74,8 @@ def shaking_of(state: PointState, analysis: Analysis, machine: Machine, limits: 
         return Shaking(machine, limits)
     usual_mm_s, usual, known = None, state.usual_velocity, state.baseline.known
     if usual.lessons >= _LEAST_MEASUREMENTS and known:
-        loudest = max(known, key=lambda each: float(np.median(each.healthy_db)))
-        louder_db = float(np.median(analysis.evidence.bands_db - loudest.healthy_db))
+        loudest = max(known, key=lambda each: median_db(each.healthy_db))
+        louder_db = median_db(analysis.evidence.bands_db - loudest.healthy_db)
         faster_db = min(analysis.operation.gain_db(each) for each in known)
         usual_mm_s = usual.most_mm_s * math.pow(10, _GROWTH * max(0, louder_db, faster_db) / 20)
     return Shaking(machine, limits, analysis.velocity.rms, usual_mm_s)
@@ -109,7 +109,7 @@ def is_mended(state: PointState, analysis: Analysis, limits: Limits) -> bool:
     if not (velocity and normal and state.usual_velocity.most_mm_s > limits[0]):
         return False
     turning = velocity.power.max() > _TONE_SHARE * velocity.rms**2
-    fall_db = np.median(normal.healthy_db - analysis.evidence.bands_db)
+    fall_db = median_db(normal.healthy_db - analysis.evidence.bands_db)
     return bool(turning and fall_db < _AS_LOUD_DB)
 
 
