@@ -167,7 +167,9 @@ def run_study(
     dask: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to use.")] = None,
     seeds: Annotated[int | None, Option(min=1, metavar="N", help="For shift; 20 runs.")] = None,
     seed: Seed = 0,
-    epochs: Epochs = None,
+    epochs: Annotated[
+        int | None, Option(min=1, metavar="N", help="Instead of training to convergence.")
+    ] = None,
     run_in: RunIn = None,
     learn: Learn = None,
     rate: Rate = None,

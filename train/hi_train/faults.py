@@ -69,7 +69,7 @@ def train(recordings: list[Recording], out: Path, *, seed: int, epochs: int | No
     np.savez(out / "held_out.npz", **asdict(held_out))
     np.save(out / "calibration.npy", encoder_input(known.features[chosen], centre))
     (out / "manifest.json").write_text(_manifest(recordings, layout, seed).model_dump_json())
-    _report(out, Classifier(arrays, encoder), held_out, layout, fitted.losses)
+    _report(out, Classifier(arrays, encoder), held_out, layout, fitted.losses.training)
 
 
 def export(run: Path) -> Bundle:

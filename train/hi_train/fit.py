@@ -1,6 +1,7 @@
 """Seeded Keras training that resumes after an interruption. Importing this imports TensorFlow."""
 
 import hashlib
+import itertools
 import math
 import time
 import uuid
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 
 from hi_inference.record import Floats
 from hi_train.backend import keras, silenced, tf
+from hi_train.convergence import Losses
 from hi_train.errors import TrainError
 from hi_train.progress import say, track
 
@@ -30,10 +32,10 @@ _PREDICT_VALUES = 1 << 17
 
 @dataclass(frozen=True)
 class Fitted:
-    """A trained Keras model, and its mean loss in each epoch."""
+    """A trained Keras model, and its losses."""
 
     model: Any
-    losses: list[float]
+    losses: Losses
 
 
 def fit(
@@ -46,12 +48,14 @@ def fit(
     batch_size: int = 64,
     run: Path | None = None,
     source: str = "",
+    validation: Examples | None = None,
 ) -> Fitted:
     """Train the compiled model that `build` returns, on a GPU if there is one.
 
     Rows are shuffled within each piece of the data. With `run`, checkpoints go into that folder,
     each named by its data, network and settings, so that only the same training resumes from it.
     A stream whose first epoch is only a sample of its data gives a checksum of all as `source`.
+    With `validation`, training ends once it has converged, or else after `epochs`.
     """
     keras.backend.clear_session(free_memory=False)
     keras.utils.set_random_seed(seed)
@@ -59,36 +63,42 @@ def fit(
     model.optimizer.build(model.trainable_variables)
     stream: Stream = data if callable(data) else lambda _: [data]
     state = [*model.weights, *model.non_trainable_variables, *model.optimizer.variables]
-    losses: list[float] = []
+    losses, best = Losses(), []
     checkpoint = None
     if run:
-        first = stream(np.random.default_rng([seed, 0]))
+        first = itertools.chain(stream(np.random.default_rng([seed, 0])), [validation or ()])
         digest = _digest(model, first, epochs, seed, batch_size, source)
         checkpoint = run / "checkpoints" / f"{digest}.npz"
         if checkpoint.exists():
-            losses = _restore(checkpoint, state)
-            say(f"{name}: resuming after epoch {len(losses)} of {epochs}")
+            losses, best = _restore(checkpoint, state)
+            say(f"{name}: resuming after epoch {len(losses.training)} of {epochs}")
 
-    train = _trainer(model, batch_size)
-    rows = batch_size * _STEPS_AT_ONCE
+    train, validate = (_pass(model, s, batch_size) for s in (model.train_step, model.test_step))
     saved = time.monotonic()
-    remaining = range(len(losses), epochs)
-    for epoch in track(remaining, name, len(remaining), lambda: f"epochs, loss {losses[-1]:.4g}"):
+    remaining = range(len(losses.training), 0 if losses.converged else epochs)
+    for epoch in track(
+        remaining, name, len(remaining), lambda: f"epochs, loss {losses.training[-1]:.4g}"
+    ):
         chance = np.random.default_rng([seed, epoch])
-        model.reset_metrics()
-        for piece in stream(chance):
-            order = chance.permutation(len(piece[0]))
-            for at in range(0, len(order), rows):
-                train(tuple(_narrow(part[order[at : at + rows]]) for part in piece))
-        losses.append(float(model.get_metrics_result()["loss"]))
-        if not math.isfinite(losses[-1]):
+        losses.training.append(train(stream(chance), chance))
+        if not math.isfinite(losses.training[-1]):
             raise TrainError(
                 f"Training the {name} diverged in epoch {epoch + 1}. "
                 "Check the recordings for huge spikes, or try another --seed."
             )
-        if checkpoint and (time.monotonic() - saved > _SAVE_EVERY_S or epoch + 1 == epochs):
-            _save(checkpoint, state, losses)
+        if validation:
+            # The triplet loss depends on the batch, so every epoch gets the same batches.
+            losses.validation.append(validate([validation], np.random.default_rng(seed)))
+            if losses.kept_epoch == epoch + 1:
+                best = model.get_weights()
+        last = losses.converged or epoch + 1 == epochs
+        if checkpoint and (last or time.monotonic() - saved > _SAVE_EVERY_S):
+            _save(checkpoint, state, losses, best)
             saved = time.monotonic()
+        if last and validation:
+            break
+    if best:
+        model.set_weights(best)
     return Fitted(model, losses)
 
 
@@ -116,18 +126,23 @@ def with_weights(model: Any, path: Path) -> Any:
     return model
 
 
-def _trainer(model: Any, batch_size: int) -> Any:
-    """Many steps in one graph call: for a tiny network, `model.fit` is mostly overhead."""
+def _pass(
+    model: Any, take_step: Any, batch_size: int
+) -> Callable[[Iterable[Examples], np.random.Generator], float]:
+    """One pass over shuffled pieces, which gives their mean loss.
 
-    def train(parts: Any) -> None:
+    Many steps go into one graph call: for a tiny network, `model.fit` is mostly overhead.
+    """
+
+    def steps(parts: Any) -> None:
         def step(at: Any) -> Any:
-            model.train_step(tuple(part[at : at + batch_size] for part in parts))
+            take_step(tuple(part[at : at + batch_size] for part in parts))
             return (at + batch_size,)
 
         rows = tf.shape(parts[0])[0]
         tf.while_loop(lambda at: at < rows, step, (0,), parallel_iterations=1)
 
-    traced = tf.function(train, autograph=False)
+    traced = tf.function(steps, autograph=False)
     graphs: list[Any] = []
 
     def call(parts: Examples) -> None:
@@ -136,7 +151,16 @@ def _trainer(model: Any, batch_size: int) -> Any:
             graphs.append(traced.get_concrete_function(specs))
         graphs[0](tuple(map(tf.constant, parts)))
 
-    return call
+    def run(pieces: Iterable[Examples], chance: np.random.Generator) -> float:
+        rows = batch_size * _STEPS_AT_ONCE
+        model.reset_metrics()
+        for piece in pieces:
+            order = chance.permutation(len(piece[0]))
+            for at in range(0, len(order), rows):
+                call(tuple(_narrow(part[order[at : at + rows]]) for part in piece))
+        return float(model.get_metrics_result()["loss"])
+
+    return run
 
 
 def _narrow(part: NDArray[Any]) -> NDArray[Any]:
@@ -165,15 +189,19 @@ def _without_ids(config: Any) -> Any:
     return list(map(_without_ids, config)) if isinstance(config, list | tuple) else config
 
 
-def _save(path: Path, state: list[Any], losses: list[float]) -> None:
+def _save(path: Path, state: list[Any], losses: Losses, best: list[Floats]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{uuid.uuid4().hex}.partial.npz")
-    np.savez(partial, *(variable.numpy() for variable in state), losses=losses)
+    arrays = [*(variable.numpy() for variable in state), *best]
+    np.savez(partial, *arrays, losses=losses.training, validation=losses.validation)
     partial.replace(path)
 
 
-def _restore(path: Path, state: list[Any]) -> list[float]:
-    with np.load(path) as arrays:
-        for index, variable in enumerate(state):
-            variable.assign(arrays[f"arr_{index}"])
-        return list(map(float, arrays["losses"]))
+def _restore(path: Path, state: list[Any]) -> tuple[Losses, list[Floats]]:
+    """Set the state. Returns the losses so far, and any best weights, which follow the state."""
+    with np.load(path) as saved:
+        arrays = [saved[key] for key in saved if key.startswith("arr_")]
+        losses = Losses(*(list(map(float, saved.get(key, []))) for key in ("losses", "validation")))
+    for variable, array in zip(state, arrays, strict=False):
+        variable.assign(array)
+    return losses, arrays[len(state) :]

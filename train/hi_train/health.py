@@ -96,7 +96,7 @@ def train(
         out / "report.html",
         labelled,
         (faulty, _faulty(predictor(classifier.model), inputs)),
-        {"autoencoder": coder.losses, "classifier": classifier.losses},
+        {"autoencoder": coder.losses.training, "classifier": classifier.losses.training},
         predictor(classifier.model),
         predictor(health_networks.encoder(coder.model)),
     )

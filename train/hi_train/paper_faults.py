@@ -1,6 +1,6 @@
 """The second paper's recipe: a triplet encoder, an SVM, and OPTICS's outliers as novel faults."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ from hi_inference.network import Network
 from hi_inference.paper_faults import WINDOW, Decision
 from hi_inference.record import Floats
 from hi_train import report
+from hi_train.convergence import Schedule
 from hi_train.errors import TrainError
 from hi_train.paper_records import SpooledRecordings, check_classes, spool_recordings
 from hi_train.recordings import Recording
@@ -49,15 +50,16 @@ def train(recordings: list[Recording], out: Path, *, seed: int, epochs: int | No
         from hi_train.fit import predictor, save_weights
         from hi_train.paper_networks import triplet_encoder
 
-        fitted = fit_network("encoder", triplet_encoder, data, known, epochs or EPOCHS, seed, out)
+        schedule = Schedule(epochs or EPOCHS, seed, checkpoints_in=out)
+        fitted = fit_network("encoder", triplet_encoder, data, known, schedule)
         manifest, windows = describe(data, known, held_out, seed)
     listed = [{"file": each.path.name, "label": each.label} for each in recordings]
-    trained = {"seed": seed, "epochs": len(fitted.losses), "recordings": listed}
+    trained = {"seed": seed, "epochs": schedule.epochs, "recordings": listed}
     manifest = manifest.model_copy(update={"training_data": trained})
     save_weights(fitted.model, out / "encoder.npz")
     np.savez(out / "windows.npz", **windows)
     (out / "manifest.json").write_text(manifest.model_dump_json())
-    _report(out, predictor(fitted.model), manifest, windows, fitted.losses)
+    _report(out, predictor(fitted.model), manifest, windows, fitted.losses.training)
 
 
 def export(run: Path) -> Bundle:
@@ -76,9 +78,7 @@ def fit_network(
     build: Callable[[], Any],
     data: SpooledRecordings,
     known: Numbers,
-    epochs: int,
-    seed: int,
-    run: Path | None = None,
+    schedule: Schedule,
     examples: Callable[[Floats, Numbers], "Examples"] = lambda *both: both,
 ) -> "Fitted":
     """Train on those measurements. `examples` makes inputs and targets of windows and classes."""
@@ -86,12 +86,24 @@ def fit_network(
 
     deviation, classes = data.deviation(known), np.unique(data.labels[known])
 
-    def epoch(chance: np.random.Generator) -> Iterator["Examples"]:
-        inputs, owners = data.draw(known, deviation, EPOCH_WINDOWS, chance)
-        yield examples(inputs, np.searchsorted(classes, data.labels[owners]))
+    owners = data.recording[known]
+    divided = [schedule.divide(known[owners == number]) for number in np.unique(owners)]
+    trained, aside = map(np.concatenate, zip(*divided, strict=True))
 
-    source = data.spool.path.name
-    return fit(build, epoch, name=name, epochs=epochs, seed=seed, run=run, source=source)
+    def draw(numbers: Numbers, chance: np.random.Generator) -> "Examples":
+        inputs, owners = data.draw(numbers, deviation, EPOCH_WINDOWS, chance)
+        return examples(inputs, np.searchsorted(classes, data.labels[owners]))
+
+    return fit(
+        build,
+        lambda chance: [draw(trained, chance)],
+        name=name,
+        epochs=schedule.epochs,
+        seed=schedule.seed,
+        run=schedule.checkpoints_in,
+        source=data.spool.path.name,
+        validation=draw(aside, np.random.default_rng(schedule.seed)) if len(aside) else None,
+    )
 
 
 def describe(

@@ -52,7 +52,7 @@ def train(
         spooled = [spool_life(life, folder, run_in_s, learn_s) for life in lives]
         for life in spooled:
             check_wear(life)
-        effort = Effort(epochs or EPOCHS, seed)
+        effort = Effort(epochs or EPOCHS, seed, checkpoints_in=out)
         _train(spooled, out, healthy_scaling(spooled, scaling), change_point, effort)
 
 
@@ -89,13 +89,13 @@ def _train(
     from hi_train.fit import predictor, save_weights
     from hi_train.paper_networks import up_to_latent
 
-    autoencoder = paper_steps.fit_autoencoder(lives, scaling, effort, run=out)
+    autoencoder = paper_steps.fit_autoencoder(lives, scaling, effort)
     errors = [paper_steps.error_curve(autoencoder.model, life, scaling) for life in lives]
     labelled = [
         paper_steps.Labelled(life, _weak_onset(life, curve, method))
         for life, curve in zip(lives, errors, strict=True)
     ]
-    classifier = paper_steps.fit_classifier(labelled, scaling, effort, out)
+    classifier = paper_steps.fit_classifier(labelled, scaling, effort)
 
     chance = np.random.default_rng(effort.seed)
     held_out, classes = _sample(labelled, scaling, _HELD_OUT_WINDOWS, chance, held_out=True)
@@ -125,7 +125,9 @@ def _train(
     sections = [
         report.confusion("Held-out windows, by their weak label", names[classes], answers),
         report.embedding("The classifier's 100 neurons", latent, names[classes[shown]]),
-        report.loss_curves({"autoencoder": autoencoder.losses, "classifier": classifier.losses}),
+        report.loss_curves(
+            {"autoencoder": autoencoder.losses.training, "classifier": classifier.losses.training}
+        ),
     ]
     for each, curve in zip(labelled, errors, strict=True):
         hi = paper_steps.hi_curve(classifier.model, each.life, scaling)

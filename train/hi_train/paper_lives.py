@@ -12,6 +12,7 @@ from hi_daq.duration import format_duration
 from hi_inference.paper_health import Scaling
 from hi_inference.record import Floats
 from hi_inference.signal import USABLE_BAND, Signal
+from hi_train.convergence import Schedule
 from hi_train.errors import TrainError
 from hi_train.lives import Life
 from hi_train.onsets import find_onset
@@ -29,11 +30,9 @@ _BANDS = 8
 
 
 @dataclass(frozen=True)
-class Effort:
-    """How long to train. Each epoch draws its samples afresh, however long the lives are."""
+class Effort(Schedule):
+    """Each epoch draws its samples afresh, however long the lives are."""
 
-    epochs: int
-    seed: int
     epoch_samples: int = 1 << 20
 
 

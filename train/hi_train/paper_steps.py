@@ -1,8 +1,7 @@
 """The first paper's two trainings, for its recipe and its studies. Imports TensorFlow."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from hi_train.spool import Numbers
 
 _BATCH_SAMPLES = 64 * WINDOW
 _SAMPLES_AT_ONCE = 1 << 17
+_VALIDATION_PART = 4  # of an epoch's samples
 
 
 @dataclass(frozen=True)
@@ -42,30 +42,21 @@ def fit_autoencoder(
     effort: Effort,
     build: Callable[[], Any] = paper_networks.autoencoder,
     window: int = WINDOW,
-    run: Path | None = None,
 ) -> Fitted:
     """Train on the healthy hours. Batches and epochs hold as many samples at any window size."""
-    count = -(-effort.epoch_samples // (window * len(lives)))
-
-    def epoch(chance: np.random.Generator) -> Iterator[Examples]:
-        drawn = [_draw(life, life.healthy, scaling, window, count, chance) for life in lives]
-        yield (np.concatenate(drawn),) * 2
-
-    return _fit(build, epoch, "autoencoder", effort, window, run, lives)
+    groups = [(life, life.healthy) for life in lives]
+    return _fit(build, groups, lambda x, _: (x, x), "autoencoder", scaling, effort, window)
 
 
-def fit_classifier(
-    labelled: Sequence[Labelled], scaling: Scaling, effort: Effort, run: Path | None = None
-) -> Fitted:
+def fit_classifier(labelled: Sequence[Labelled], scaling: Scaling, effort: Effort) -> Fitted:
     """Train on as many windows of each class and each life."""
-    count = -(-effort.epoch_samples // (2 * WINDOW * len(labelled)))
-
-    def epoch(chance: np.random.Generator) -> Iterator[Examples]:
-        drawn = [each.draw(scaling, count, chance) for each in labelled]
-        yield tuple(map(np.concatenate, zip(*drawn, strict=True)))
-
-    lives = [each.life for each in labelled]
-    return _fit(paper_networks.health_classifier, epoch, "classifier", effort, WINDOW, run, lives)
+    groups = [
+        (each.life, split(numbers)[0])
+        for each in labelled
+        for numbers in each.life.labelled(each.onset)
+    ]
+    build = paper_networks.health_classifier
+    return _fit(build, groups, lambda x, group: (x, group % 2), "classifier", scaling, effort)
 
 
 def error_curve(autoencoder: Any, life: SpooledLife, scaling: Scaling) -> Floats:
@@ -116,20 +107,38 @@ def _draw(
 
 def _fit(
     build: Callable[[], Any],
-    epoch: Callable[[np.random.Generator], Iterator[Examples]],
+    groups: Sequence[tuple[SpooledLife, Numbers]],
+    examples: Callable[[Floats, Numbers], Examples],
     name: str,
+    scaling: Scaling,
     effort: Effort,
-    window: int,
-    run: Path | None,
-    lives: Sequence[SpooledLife],
+    window: int = WINDOW,
 ) -> Fitted:
+    """Train on as many windows of each group of measurements.
+
+    `examples` makes inputs and targets of windows and the numbers of their groups.
+    """
+    lives = [life for life, _ in groups]
+    trained, aside = zip(*(effort.divide(numbers) for _, numbers in groups), strict=True)
+
+    def draw(sides: Sequence[Numbers], samples: int, chance: np.random.Generator) -> Examples:
+        count = -(-samples // (window * len(sides)))
+        present = [number for number, side in enumerate(sides) if len(side)]
+        drawn = [_draw(lives[n], sides[n], scaling, window, count, chance) for n in present]
+        return examples(np.concatenate(drawn), np.repeat(present, count))
+
+    validation = None
+    if any(map(len, aside)):
+        samples = effort.epoch_samples // _VALIDATION_PART
+        validation = draw(aside, samples, np.random.default_rng(effort.seed))
     return fit(
         build,
-        epoch,
+        lambda chance: [draw(trained, effort.epoch_samples, chance)],
         name=name,
         epochs=effort.epochs,
         seed=effort.seed,
         batch_size=max(1, _BATCH_SAMPLES // window),
-        run=run,
-        source="".join(life.spool.path.name for life in lives),
+        run=effort.checkpoints_in,
+        source="".join({id(life): life.spool.path.name for life in lives}.values()),
+        validation=validation,
     )

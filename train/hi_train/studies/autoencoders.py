@@ -12,10 +12,11 @@ from hi_inference.paper_health import WINDOW, centred_windows
 from hi_inference.record import Floats
 from hi_inference.signal import decibels
 from hi_train import report
+from hi_train.convergence import Losses
 from hi_train.onsets import METHODS
-from hi_train.paper_lives import Effort, SpooledLife, healthy_scaling
+from hi_train.paper_lives import Effort, SpooledLife
 from hi_train.studies.study import Findings
-from hi_train.studies.wear import Wear, deterioration, fitted_autoencoder
+from hi_train.studies.wear import Form, Wear
 
 _WINDOWS = (128, 256, 512, 1024, 2048, 4096, 6144)
 _COMPRESSIONS = (0.5, 0.25, 0.125)
@@ -28,11 +29,11 @@ def roc(wear: Wear) -> Findings:
     forms = list(product({"CNN": 0.5, "LSTM": None}.items(), ("range", "window")))
     if wear.study.quick:
         forms = forms[::2]
-    calls = [
-        (life, wear.effort, scaling, WINDOW, compression)
+    autoencoders = [
+        Form(life, scaling, WINDOW, compression)
         for life, ((_, compression), scaling) in product(wear.lives, forms)
     ]
-    runs = iter(wear.study.run("autoencoders", deterioration, calls))
+    runs = iter(wear.deteriorations(autoencoders))
     findings, rows, figures = Findings("CNN against LSTM"), [], []
     for life, onset, default in zip(wear.lives, wear.onsets, wear.by_default_recipe(), strict=True):
         own = {f"{name}, scaled by {scaling}": next(runs) for (name, _), scaling in forms}
@@ -86,8 +87,7 @@ def grid(wear: Wear) -> Findings:
         for (number, life), compression in product(enumerate(wear.lives), compressions)
         for window in _fitting(windows, life)
     ]
-    calls = [(wear.lives[number], wear.effort, wear.scaling, *form) for number, *form in cells]
-    runs = wear.study.run("autoencoders", deterioration, calls)
+    runs = wear.deteriorations([Form(wear.lives[n], wear.scaling, *shape) for n, *shape in cells])
     rows: dict[Any, dict[str, Any]] = {}
     for (number, window, compression), run in zip(cells, runs, strict=True):
         life = wear.lives[number]
@@ -102,15 +102,12 @@ def grid(wear: Wear) -> Findings:
 def latent(wear: Wear) -> Findings:
     """Figure 12."""
     windows = _LATENT_WINDOWS[:1] if wear.study.quick else _LATENT_WINDOWS
-    calls = [
-        (life, wear.effort, wear.scaling, window)
-        for life in wear.lives
-        for window in _fitting(windows, life)
-    ]
+    forms = [Form(life, wear.scaling, w) for life in wear.lives for w in _fitting(windows, life)]
+    calls = {form.name: (form, wear.effort) for form in forms}
+    runs = wear.study.train("autoencoders", latent_planes, calls)
     findings = Findings("The autoencoder's latent")
-    for (life, _, _, window), planes in zip(
-        calls, wear.study.run("autoencoders", latent_planes, calls), strict=True
-    ):
+    for form, planes in zip(forms, runs, strict=True):
+        life, window = form.life, form.window
         hours = life.hours[_spaced(life)]
         for method, plane in planes.items():
             key = {"life": life.name, "window": window, "method": method}
@@ -134,21 +131,19 @@ def weak_labels(wear: Wear) -> Findings:
     return findings
 
 
-def latent_planes(
-    life: SpooledLife, effort: Effort, scaling: str, window: int
-) -> dict[str, Floats]:
+def latent_planes(form: Form, effort: Effort) -> tuple[dict[str, Floats], Losses]:
     """A point for each measurement: the latents of its first windows, joined, on a plane."""
     from hi_train.fit import predictor
     from hi_train.paper_networks import up_to_latent
 
-    encode = predictor(up_to_latent(fitted_autoencoder(life, effort, scaling, window, 0.5)))
-    scale = healthy_scaling([life], scaling)
+    life, window, scale, fitted = form.life, form.window, form.scale, form.fitted(effort)
+    encode = predictor(up_to_latent(fitted.model))
     count = min(life.spool.frames.min(), _WINDOWS[-1]) // window
     signals = life.spool.signals(_spaced(life))
     joined = np.array([encode(scale(centred_windows(s, window)[:count])).ravel() for s in signals])
     tsne = TSNE(perplexity=min(30, len(joined) / 3), init="random", random_state=effort.seed)
     pca = PCA(2, random_state=effort.seed)
-    return {"PCA": pca.fit_transform(joined), "t-SNE": tsne.fit_transform(joined)}
+    return {"PCA": pca.fit_transform(joined), "t-SNE": tsne.fit_transform(joined)}, fitted.losses
 
 
 def _spaced(life: SpooledLife) -> range:

@@ -73,7 +73,6 @@ def _case(
             check_classes(known)
         except TrainError as error:
             raise TrainError(f"With {name} withheld: {error}") from error
-    epochs = study.epochs_or(paper_faults.EPOCHS)
     most = _QUICK_WINDOWS if study.quick else _MOST_WINDOWS
     with spool_folder(study.out) as folder:
         data = spool_recordings(recordings, folder)
@@ -83,16 +82,17 @@ def _case(
         ]
         common = data.spool.path.name, 1 if study.quick else None, study.seed
         defaults = study.run("default recipe", default_verdicts, [(*s, *common) for s in sides])
-        calls = [
-            (space, data, selection, epsilon, epochs, study.seed, most)
-            for selection, space in product(selections, SPACES)
-        ]
-        runs = dict(zip(product(masks, SPACES), study.run("spaces", examine, calls), strict=True))
+        calls = {
+            f"{name} withheld: {space}": (space, data, selection, epsilon, study.schedule, most)
+            for (name, selection), space in product(zip(masks, selections, strict=True), SPACES)
+        }
+        spaces = study.train("spaces", examine, calls)
+    runs = dict(zip(product(masks, SPACES), spaces, strict=True))
 
     findings = Findings(title)
     findings.sections.append(
         report.paragraph(
-            f"Rate: {data.spool.rate_hz:g} Hz. Epochs: {epochs}. T is the last fifth of each known "
+            f"Rate: {data.spool.rate_hz:g} Hz. T is the last fifth of each known "
             "recording, and Tp the withheld recordings. TE is the triplet encoder, AE an "
             "autoencoder, and CLE the classifier's encoder. R counts clusters, and outliers as "
             "one. AMI, h and c are their adjusted mutual information, homogeneity and completeness."

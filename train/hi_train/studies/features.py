@@ -21,6 +21,7 @@ from hi_inference.models import open_model
 from hi_inference.record import Floats
 from hi_inference.signal import Signal
 from hi_train import faults, paper_faults
+from hi_train.convergence import Losses, Schedule
 from hi_train.paper_records import MEASURE_S, SpooledRecordings, halves
 from hi_train.recordings import Recording
 from hi_train.spool import Numbers
@@ -63,11 +64,11 @@ def examine(
     data: SpooledRecordings,
     selection: Selection,
     epsilon: float,
-    epochs: int,
-    seed: int,
+    schedule: Schedule,
     most_windows: int,
-) -> Space:
+) -> tuple[Space, Losses]:
     """Train one space on the known data. T and Tp get about as many windows, as in the paper."""
+    seed = schedule.seed
     chance, deviation = np.random.default_rng(seed), data.deviation(selection.known)
     known, known_owners = data.draw(selection.known, deviation, 4 * most_windows, chance)
     test, test_owners = data.draw(selection.test, deviation, most_windows, chance)
@@ -78,7 +79,7 @@ def examine(
 
     from hi_train.fit import predictor
 
-    model, encode = _train(space, data, selection.known, len(classes), epochs, seed)
+    model, losses, encode = _train(space, data, selection.known, len(classes), schedule)
     features = encode(inputs)
     if space == "CLE":
         answers = classes[predictor(model)(inputs).argmax(axis=1)]
@@ -119,7 +120,7 @@ def examine(
             for numbers in (selection.test, selection.withheld)
         ]
         verdicts = _verdicts(paper_faults.to_bundle(model, *described), *sides)
-    return Space(scores, plane, verdicts)
+    return Space(scores, plane, verdicts), losses
 
 
 def default_verdicts(
@@ -142,14 +143,14 @@ def default_verdicts(
 
 
 def _train(
-    space: str, data: SpooledRecordings, known: Numbers, classes: int, epochs: int, seed: int
-) -> tuple[Any, Callable[[Floats], Floats]]:
-    """The space's network, if it has one, and what turns windows into its features."""
+    space: str, data: SpooledRecordings, known: Numbers, classes: int, schedule: Schedule
+) -> tuple[Any, Losses, Callable[[Floats], Floats]]:
+    """The space's network, if it has one, its losses, and what turns windows into its features."""
     from hi_train import paper_networks as networks
     from hi_train.fit import predictor
 
     if space == "FFT":
-        return None, lambda windows: _spectra(windows)[..., 0]
+        return None, Losses(), lambda windows: _spectra(windows)[..., 0]
     builds: dict[str, Callable[[], Any]] = {
         "AE_FFT": networks.spectrum_autoencoder,
         "AE": networks.fault_autoencoder,
@@ -161,11 +162,9 @@ def _train(
     def examples(windows: Floats, numbers: Numbers) -> tuple[Any, ...]:
         return (windows, numbers) if space in ("CLE", "TE") else (prepare(windows),) * 2
 
-    fitted = paper_faults.fit_network(
-        space, builds[space], data, known, epochs, seed, None, examples
-    )
+    fitted = paper_faults.fit_network(space, builds[space], data, known, schedule, examples)
     encode = predictor(fitted.model if space == "TE" else networks.up_to_latent(fitted.model))
-    return fitted.model, lambda windows: encode(prepare(windows))
+    return fitted.model, fitted.losses, lambda windows: encode(prepare(windows))
 
 
 def _spectra(windows: Floats) -> Floats:

@@ -1,12 +1,14 @@
 """The first paper's section 5.2: the HI from a given initial fault, and from a wrong one."""
 
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from hi_inference.record import Floats
 from hi_train import report
+from hi_train.convergence import Losses
 from hi_train.paper_lives import Effort, SpooledLife, healthy_scaling, running_deviation, split
 from hi_train.studies.study import Findings
 from hi_train.studies.wear import Wear, health_curves
@@ -20,8 +22,8 @@ _SCORED_WINDOWS = 4096
 def hi(wear: Wear) -> Findings:
     """Figure 13. As in the paper, each life has a classifier of its own."""
     pairs = list(zip(wear.lives, wear.onsets, strict=True))
-    calls = [([(life, onset)], [life], wear.effort, wear.scaling) for life, onset in pairs]
-    runs = wear.study.run("classifiers", health_curves, calls)
+    calls = {life.name: ([(life, at)], [life], wear.effort, wear.scaling) for life, at in pairs}
+    runs = wear.study.train("classifiers", health_curves, calls)
     findings, rows, figures = Findings("The health index and its RSD"), [], []
     for (life, onset), (own,), default in zip(pairs, runs, wear.by_default_recipe(), strict=True):
         for name, curve in {
@@ -60,12 +62,13 @@ def shift(wear: Wear) -> Findings:
         for moved in sorted({0, *shifts})
         if life.can_label(onset + moved)
     ]
-    calls = [
-        (life, onset + moved, replace(wear.effort, seed=seed), wear.scaling)
-        for life, onset, moved in cases
-        for seed in seeds.tolist()
-    ]
-    scores = np.reshape(wear.study.run("classifiers", accuracies, calls), (len(cases), -1, 2))
+    # Hundreds of short trainings are not worth their checkpoints.
+    efforts = [replace(wear.effort, seed=seed, checkpoints_in=None) for seed in seeds.tolist()]
+    calls = {
+        f"{life.name}: shift {moved}, seed {effort.seed}": (life, at + moved, effort, wear.scaling)
+        for (life, at, moved), effort in product(cases, efforts)
+    }
+    scores = np.reshape(wear.study.train("classifiers", accuracies, calls), (len(cases), -1, 2))
     findings, rows = Findings("A wrong initial fault"), []
     lines: dict[str, tuple[list[Any], list[Any]]] = {}
     for (life, _, moved), runs in zip(cases, scores, strict=True):
@@ -82,17 +85,20 @@ def shift(wear: Wear) -> Findings:
     return findings
 
 
-def accuracies(life: SpooledLife, onset: int, effort: Effort, scaling: str) -> tuple[float, float]:
+def accuracies(
+    life: SpooledLife, onset: int, effort: Effort, scaling: str
+) -> tuple[tuple[float, float], Losses]:
     """Of the held-out windows and of the held-out measurements."""
     from hi_train.fit import predictor
     from hi_train.paper_steps import Labelled, fit_classifier, hi_curve
 
     labelled, scale = Labelled(life, onset), healthy_scaling([life], scaling)
-    model = fit_classifier([labelled], scale, effort).model
-    chance = np.random.default_rng(effort.seed)
+    fitted = fit_classifier([labelled], scale, effort)
+    model, chance = fitted.model, np.random.default_rng(effort.seed)
     inputs, _ = labelled.draw(scale, _SCORED_WINDOWS, chance, held_out=True)
     sides = [hi_curve(model, life, scale, split(side)[1]) for side in life.labelled(onset)]
-    return _accuracy(*np.split(predictor(model)(inputs)[:, 0], 2)), _accuracy(*sides)
+    windows = np.split(predictor(model)(inputs)[:, 0], 2)
+    return (_accuracy(*windows), _accuracy(*sides)), fitted.losses
 
 
 def _accuracy(functional: Floats, faulty: Floats) -> float:

@@ -35,11 +35,12 @@ def remaining_life(wear: Wear) -> Findings:
             f"The autoencoder's error has an onset in {len(taught)} of the lives, and leaving one "
             "out needs two. Add lives that end in a failure, or try another --change-point."
         )
-    calls = [
-        ([each for each in taught if each[0] is not life], lives, wear.effort, wear.scaling)
+    calls = {
+        f"classifier without {life.name}": (others, lives, wear.effort, wear.scaling)
         for life in lives
-    ]
-    his = wear.study.run("classifiers", health_curves, calls)
+        for others in [[each for each in taught if each[0] is not life]]
+    }
+    his = wear.study.train("classifiers", health_curves, calls)
     step_s = max(life.times_s[-1] for life in lives) / _STEPS
     rows = []
     for (out, life), default in zip(enumerate(lives), wear.by_default_recipe(), strict=True):

@@ -5,8 +5,8 @@ import importlib.util
 import io
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,6 +15,7 @@ import joblib
 from threadpoolctl import threadpool_limits
 
 from hi_train import report
+from hi_train.convergence import MOST_EPOCHS, RULE, Losses, Schedule
 from hi_train.errors import TrainError
 from hi_train.progress import say, track
 
@@ -22,6 +23,7 @@ T = TypeVar("T")
 _MOST_JOBS = 8  # each holds a TensorFlow of its own
 _CONNECT_S = 10
 _QUICK = "This is the quick form: its figures mean nothing."
+_FIXED = "With --epochs, nothing is set aside to show convergence."
 _ONE_AT_A_TIME = threading.Lock()
 
 
@@ -31,9 +33,10 @@ class Study:
 
     Attributes:
         quick: Do every step in miniature. The figures then mean nothing.
-        epochs: None for each recipe's own.
+        epochs: None to train the papers' networks to convergence.
         jobs: Processes on this machine, or None for one a core.
         dask: The address of a scheduler whose workers take the runs instead.
+        losses: Of each network that `train` has seen to, by its name.
     """
 
     name: str
@@ -43,9 +46,23 @@ class Study:
     epochs: int | None = None
     jobs: int | None = None
     dask: str | None = None
+    losses: dict[str, Losses] = field(default_factory=dict)
 
-    def epochs_or(self, usual: int) -> int:
-        return self.epochs or (1 if self.quick else usual)
+    @property
+    def schedule(self) -> Schedule:
+        epochs = self.epochs or (1 if self.quick else MOST_EPOCHS)
+        return Schedule(epochs, self.seed, self.epochs is None, self.out.resolve() / ".cache")
+
+    def train(
+        self,
+        name: str,
+        function: Callable[..., tuple[T, Losses]],
+        calls: Mapping[str, tuple[Any, ...]],
+    ) -> list[T]:
+        """`run`, where each call trains the network that its key names."""
+        runs = self.run(name, function, list(calls.values()))
+        self.losses.update(zip(calls, (losses for _, losses in runs), strict=True))
+        return [result for result, _ in runs]
 
     def run(
         self, name: str, function: Callable[..., T], calls: Sequence[tuple[Any, ...]]
@@ -105,11 +122,23 @@ class Findings:
         page = study.out / f"{study.name}.html"
         if study.quick and page.exists() and _QUICK not in page.read_text("utf-8"):
             raise TrainError(f"{page} is a full study. Give the quick form another folder with -o.")
+        self._add_training(study)
         for name, rows in self.tables.items():
             report.write_csv(study.out / f"{name}.csv", rows)
         warning = report.paragraph(_QUICK)
         report.write_report(page, self.title, [warning] * study.quick + self.sections)
         return page
+
+    def _add_training(self, study: Study) -> None:
+        """How far each network got, so that an untrained one cannot pass for a failed claim."""
+        trained = {name: losses for name, losses in study.losses.items() if losses.training}
+        rows = [{"network": name} | losses.summary() for name, losses in trained.items()]
+        self.table(f"{study.name}-training", "Training", rows)
+        self.sections.append(report.paragraph(RULE if study.epochs is None else _FIXED))
+        for name, losses in trained.items():
+            for data, curve in asdict(losses).items():
+                key, epochs = {"network": name, "data": data}, range(1, len(curve) + 1)
+                self.points(f"{study.name}-losses", key, epoch=epochs, loss=curve)
 
 
 def _alone(function: Callable[..., T], path: Path, call: tuple[Any, ...]) -> tuple[Path, T]:

@@ -3,10 +3,10 @@
 import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,16 +14,20 @@ from hi_inference.baseline import Baseline
 from hi_inference.bundle import SHIPPED_BUNDLE, read_bundle
 from hi_inference.evidence import gather
 from hi_inference.models import open_model
-from hi_inference.paper_health import WINDOW, centred_windows
+from hi_inference.paper_health import WINDOW, Scaling, centred_windows
 from hi_inference.record import Floats
 from hi_inference.remaining_life import extend_curve
 from hi_inference.signal import Signal
 from hi_inference.verdicts import HealthModel
 from hi_train import health
+from hi_train.convergence import Losses
 from hi_train.errors import TrainError
 from hi_train.lives import Life
-from hi_train.paper_lives import EPOCHS, Effort, SpooledLife, healthy_scaling
+from hi_train.paper_lives import Effort, SpooledLife, healthy_scaling
 from hi_train.studies.study import Study
+
+if TYPE_CHECKING:
+    from hi_train.fit import Fitted
 
 _QUICK_SAMPLES = 1 << 18
 _DEFAULT_BASELINE = 30  # measurements that the daemon learns from, at least
@@ -46,13 +50,14 @@ class Wear:
 
     @property
     def effort(self) -> Effort:
-        epochs, seed = self.study.epochs_or(EPOCHS), self.study.seed
-        return Effort(epochs, seed, _QUICK_SAMPLES) if self.study.quick else Effort(epochs, seed)
+        effort = Effort(**asdict(self.study.schedule))
+        return replace(effort, epoch_samples=_QUICK_SAMPLES) if self.study.quick else effort
 
-    def deteriorations(self) -> list["Deterioration"]:
-        """Each life by its own CNN autoencoder, in the paper's best form."""
-        calls = [(life, self.effort, self.scaling, WINDOW, 0.5) for life in self.lives]
-        return self.study.run("autoencoders", deterioration, calls)
+    def deteriorations(self, forms: "Sequence[Form] | None" = None) -> list["Deterioration"]:
+        """By those autoencoders, or each life by its own in the paper's best form."""
+        forms = forms or [Form(life, self.scaling) for life in self.lives]
+        calls = {form.name: (form, self.effort) for form in forms}
+        return self.study.train("autoencoders", deterioration, calls)
 
     def by_default_recipe(self) -> list["DefaultCurves"]:
         """Each life by the default recipe, for comparison."""
@@ -67,8 +72,35 @@ class Wear:
 
 
 @dataclass(frozen=True)
+class Form:
+    """One autoencoder of one life: a CNN, or with no `compression` the LSTM."""
+
+    life: SpooledLife
+    scaling: str
+    window: int = WINDOW
+    compression: float | None = 0.5
+
+    @property
+    def name(self) -> str:
+        network = f"CNN at {self.compression:.1%}" if self.compression else "LSTM"
+        return f"{self.life.name}: {network}, windows of {self.window}, scaled by {self.scaling}"
+
+    @property
+    def scale(self) -> Scaling:
+        return healthy_scaling([self.life], self.scaling)
+
+    def fitted(self, effort: Effort) -> "Fitted":
+        from hi_train.paper_networks import autoencoder, lstm_autoencoder
+        from hi_train.paper_steps import fit_autoencoder
+
+        cnn = partial(autoencoder, self.window, self.compression) if self.compression else None
+        build = cnn or lstm_autoencoder
+        return fit_autoencoder([self.life], self.scale, effort, build, self.window)
+
+
+@dataclass(frozen=True)
 class Deterioration:
-    """An autoencoder's view of a life.
+    """What an autoencoder makes of a life.
 
     Attributes:
         errors: One for each measurement.
@@ -90,29 +122,15 @@ class DefaultCurves:
     remaining_s: Floats
 
 
-def fitted_autoencoder(
-    life: SpooledLife, effort: Effort, scaling: str, window: int, compression: float | None
-) -> Any:
-    """A CNN, or with no `compression` the LSTM."""
-    from hi_train.paper_networks import autoencoder, lstm_autoencoder
-    from hi_train.paper_steps import fit_autoencoder
-
-    build = partial(autoencoder, window, compression) if compression else lstm_autoencoder
-    return fit_autoencoder([life], healthy_scaling([life], scaling), effort, build, window).model
-
-
-def deterioration(
-    life: SpooledLife, effort: Effort, scaling: str, window: int, compression: float | None
-) -> Deterioration:
+def deterioration(form: Form, effort: Effort) -> tuple[Deterioration, Losses]:
     from hi_train.fit import predictor
     from hi_train.paper_steps import error_curve
 
-    model = fitted_autoencoder(life, effort, scaling, window, compression)
-    scale = healthy_scaling([life], scaling)
+    life, fitted = form.life, form.fitted(effort)
     shown = life.spool.signals([life.learn_to, len(life.spool) * 99 // 100])
-    given = scale(np.array([centred_windows(signal, window)[0] for signal in shown]))
-    examples = np.stack([given, predictor(model)(given)], axis=1)[..., 0]
-    return Deterioration(error_curve(model, life, scale), examples)
+    given = form.scale(np.array([centred_windows(signal, form.window)[0] for signal in shown]))
+    examples = np.stack([given, predictor(fitted.model)(given)], axis=1)[..., 0]
+    return Deterioration(error_curve(fitted.model, life, form.scale), examples), fitted.losses
 
 
 def health_curves(
@@ -120,13 +138,13 @@ def health_curves(
     judged: Sequence[SpooledLife],
     effort: Effort,
     scaling: str,
-) -> list[Floats]:
+) -> tuple[list[Floats], Losses]:
     """The HI of the `judged` lives, by a classifier trained on lives with their onsets."""
     from hi_train.paper_steps import Labelled, fit_classifier, hi_curve
 
     scale = healthy_scaling([life for life, _ in taught], scaling)
-    model = fit_classifier([Labelled(*each) for each in taught], scale, effort).model
-    return [hi_curve(model, life, scale) for life in judged]
+    fitted = fit_classifier([Labelled(*each) for each in taught], scale, effort)
+    return [hi_curve(fitted.model, life, scale) for life in judged], fitted.losses
 
 
 def default_curves(

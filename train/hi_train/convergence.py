@@ -1,0 +1,76 @@
+"""When a network has been trained enough, by its loss on data that neither trains nor tests it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from hi_train.spool import Numbers
+
+MOST_EPOCHS = 200
+PATIENCE = 10
+TOLERANCE = 0.01
+RULE = (
+    f"A network has converged once {PATIENCE} epochs have lowered its least validation loss by "
+    f"under {TOLERANCE:.0%} of the first epoch's. It keeps the weights of its best epoch."
+)
+
+
+@dataclass(frozen=True)
+class Losses:
+    """The mean loss in each epoch. `validation` is empty where the epochs were fixed."""
+
+    training: list[float] = field(default_factory=list)
+    validation: list[float] = field(default_factory=list)
+
+    @property
+    def converged(self) -> bool:
+        """By `RULE`. The first epoch sets the scale, since some losses fall towards 0."""
+        earlier = self.validation[:-PATIENCE]
+        return bool(earlier) and min(earlier) - min(self.validation) <= TOLERANCE * earlier[0]
+
+    @property
+    def kept_epoch(self) -> int:
+        """The epoch whose weights are kept, counted from 1."""
+        return int(np.argmin(self.validation)) + 1 if self.validation else len(self.training)
+
+    def summary(self) -> dict[str, str | float | None]:
+        """A row of a table."""
+        at, checked = self.kept_epoch - 1, bool(self.validation)
+        return {
+            "converged": ("yes" if self.converged else "no") if checked else "not checked",
+            "epochs": len(self.training),
+            "kept epoch": self.kept_epoch,
+            "training loss": self.training[at],
+            "validation loss": self.validation[at] if checked else None,
+            "first validation loss": self.validation[0] if checked else None,
+        }
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How long a paper's network trains.
+
+    Attributes:
+        to_convergence: Set data aside to validate on, and take `epochs` as the most.
+        checkpoints_in: A folder, so that the training can resume.
+    """
+
+    epochs: int
+    seed: int
+    to_convergence: bool = False
+    checkpoints_in: Path | None = None
+
+    def divide(self, numbers: Numbers) -> tuple[Numbers, Numbers]:
+        """The measurements to train on, and those to validate on."""
+        return set_aside(numbers) if self.to_convergence else (numbers, numbers[:0])
+
+
+def set_aside(numbers: Numbers) -> tuple[Numbers, Numbers]:
+    """Measurements to train on, and a tenth to validate on, in up to four unbroken stretches.
+
+    Of two or more, each side gets some. A lone one is trained on.
+    """
+    count = len(numbers)
+    aside = np.arange(count) * min(40, count) // count % 10 == np.clip(count - 1, 1, 5)
+    return numbers[~aside], numbers[aside]
