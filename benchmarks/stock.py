@@ -23,15 +23,15 @@ WINDOWS = {"autoencoder": 128, "health_classifier": 128, "triplet_encoder": 512}
 
 def build(folder: Path) -> None:
     """Write the three stock `.tflite` files. Needs TensorFlow."""
-    from hi_train import paper_networks
-    from hi_train.backend import keras, silenced, tf
+    from hi_train.fitting.backend import keras, silenced, tf
+    from hi_train.papers import networks
 
     keras.utils.set_random_seed(0)
     folder.mkdir(parents=True, exist_ok=True)
     for name, window in WINDOWS.items():
         rows = _noise(64 * window).reshape(-1, 1, window, 1)
         with silenced():
-            converter = tf.lite.TFLiteConverter.from_keras_model(getattr(paper_networks, name)())
+            converter = tf.lite.TFLiteConverter.from_keras_model(getattr(networks, name)())
             converter.optimizations = [tf.lite.Optimize.DEFAULT]
             converter.representative_dataset = lambda rows=rows: ([row] for row in rows)
             converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
@@ -58,11 +58,11 @@ def channels(folder: Path, samples: Floats) -> float:
 
 
 def _streamlined() -> dict[str, Network]:
-    from hi_train import paper_networks
-    from hi_train.streamline import to_tflite
+    from hi_train.papers import networks
+    from hi_train.papers.streamline import to_tflite
 
     return {
-        name: Network(to_tflite(getattr(paper_networks, name)(), _windows(_noise(1 << 15), window)))
+        name: Network(to_tflite(getattr(networks, name)(), _windows(_noise(1 << 15), window)))
         for name, window in WINDOWS.items()
     }
 

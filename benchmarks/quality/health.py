@@ -67,13 +67,8 @@ def femto_tables(models: dict[Path, Models], quiet: dict[str, int]) -> dict[str,
 
 
 def _recipe_key() -> str:
-    training = Path(hi_train.__file__).parent
     sources = [
-        *(
-            path
-            for path in sorted(training.rglob("*.py"))
-            if path.relative_to(training).parts[0].startswith(("health", "made_up"))
-        ),
+        *sorted(Path(hi_train.__file__).with_name("health").glob("*.py")),
         *sorted(Path(hi_inference.__file__).parent.rglob("*.py")),
     ]
     return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:12]

@@ -16,8 +16,8 @@ from hi_edge.judging.monitor import Monitor, Outcome
 from hi_edge.judging.point import PointState
 from hi_edge.offline.reference import monitor_with_baselines
 from hi_inference.models import Models, load_models
-from hi_train import faults
 from hi_train.export import export
+from hi_train.faults import recipe as faults
 from hi_train.recordings import Recording
 from hi_train.runs import training
 
@@ -25,7 +25,8 @@ TRAIN_S, TEST_S, MEASURE_S = 3.0, 5.0, 0.25
 FAMILIES = {"B": "ball", "IR": "inner race", "OR": "outer race"}
 _RECIPE = (
     *(f"hi_inference.{name}" for name in ("signal", "bands", "fault_features", "faults")),
-    *(f"hi_train.{name}" for name in ("fault_examples", "fault_regions", "faults", "triplet")),
+    *(f"hi_train.faults.{name}" for name in ("examples", "regions", "recipe")),
+    "hi_train.fitting.triplet",
 )
 
 

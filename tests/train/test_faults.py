@@ -11,10 +11,10 @@ from hi_inference.faults import Classifier, SpectralFaults
 from hi_inference.models import Models
 from hi_inference.network import Network
 from hi_inference.signal import Signal
-from hi_train import faults
 from hi_train.errors import TrainError
-from hi_train.fault_examples import FOLDS, HELD_OUT, read_examples
-from hi_train.fault_regions import fit_regions, too_wide
+from hi_train.faults import recipe as faults
+from hi_train.faults.examples import FOLDS, HELD_OUT, read_examples
+from hi_train.faults.regions import fit_regions, too_wide
 from hi_train.recordings import Recording, read_recordings
 from tests.rig import Rig
 

@@ -6,10 +6,11 @@ import soundfile
 
 from hi_daq.simulator import Bearing
 from hi_inference.contrast import REACH
-from hi_train import health, health_classifier
-from hi_train.health_examples import machine_examples
-from hi_train.health_labels import FAULTY, HEALTHY, UNSURE, read_course, weak_labels
-from hi_train.health_targets import UNKNOWN
+from hi_train.health import classifier
+from hi_train.health import recipe as health
+from hi_train.health.examples import machine_examples
+from hi_train.health.labels import FAULTY, HEALTHY, UNSURE, read_course, weak_labels
+from hi_train.health.targets import UNKNOWN
 from hi_train.lives import open_life
 from tests.commands import payloads, refusal, run, train_here
 
@@ -76,11 +77,11 @@ def test_labels_follow_change_points_and_leave_a_recovery_unsure(stretch):
 
 
 def test_the_first_stage_is_of_the_shape_that_is_shipped(tmp_path, monkeypatch):
-    monkeypatch.setattr(health_classifier, "_FIRST_EPOCHS", 1)
-    monkeypatch.setattr(health_classifier, "_MACHINES_AN_EPOCH", 4)
+    monkeypatch.setattr(classifier, "_FIRST_EPOCHS", 1)
+    monkeypatch.setattr(classifier, "_MACHINES_AN_EPOCH", 4)
     with (
-        np.load(health_classifier.first_stage(tmp_path, 0)) as new,
-        np.load(health_classifier.FIRST_STAGE) as shipped,
+        np.load(classifier.first_stage(tmp_path, 0)) as new,
+        np.load(classifier.FIRST_STAGE) as shipped,
     ):
         assert [each.shape for each in new.values()] == [each.shape for each in shipped.values()]
 

@@ -18,13 +18,14 @@ from hi_inference.network import Network
 from hi_inference.paper_faults import Decision
 from hi_inference.paper_health import Scaling, centred_windows
 from hi_inference.signal import Signal
-from hi_train import paper_faults, paper_networks
 from hi_train.errors import TrainError
 from hi_train.export import export
-from hi_train.fit import predictor, with_weights
-from hi_train.paper_records import spool_recordings
+from hi_train.fitting.fit import predictor, with_weights
+from hi_train.paper_faults import recipe as paper_faults
+from hi_train.paper_faults.recordings import spool_recordings
+from hi_train.papers import networks
+from hi_train.papers.streamline import streamline
 from hi_train.recordings import Recording
-from hi_train.streamline import streamline
 from tests.commands import payloads, refusal, run, train_here
 from tests.train.old_runtime import tflite_runtime
 from tests.train.simulated import BEARINGS, LIFE_OPTIONS, ONSET, RATE_HZ, life, listed, recorded
@@ -61,7 +62,7 @@ def test_the_health_bundle_replays_another_life_within_a_point_of_float(health, 
 
     manifest = read_bundle(health).manifest
     assert abs(manifest.training_data["lives"][0]["onset"] - ONSET) <= 1
-    model = with_weights(paper_networks.health_classifier(), health.parent / "run/classifier.npz")
+    model = with_weights(networks.health_classifier(), health.parent / "run/classifier.npz")
     predict, scale = predictor(model), Scaling(**manifest.scaling)
     signals = [Signal(row, RATE_HZ) for row in soundfile.read(other)[0].reshape(len(hi), -1)]
     floats = [predict(scale(centred_windows(signal, 128)))[:, 0].mean() for signal in signals]
@@ -160,7 +161,7 @@ def test_tflite_runtime_names_the_same_faults_by_default(tmp_path):
 
 @pytest.mark.parametrize("name", ["autoencoder", "health_classifier", "triplet_encoder"])
 def test_the_streamlined_network_computes_the_published_function(name):
-    model, chance = getattr(paper_networks, name)(), np.random.default_rng(0)
+    model, chance = getattr(networks, name)(), np.random.default_rng(0)
     model.set_weights([w + chance.normal(0, 0.03, w.shape) for w in model.get_weights()])
     windows = chance.standard_normal((5, *model.input_shape[1:]), np.float32)
     published = predictor(model)(windows)
@@ -215,5 +216,5 @@ def test_data_that_cannot_teach_is_refused_before_tensorflow_loads(tmp_path, com
     message = refusal("hi-train", *arguments, env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert cause in message
     assert "hi_train.recordings" in message or "hi_train.lives" in message
-    assert "hi_train.backend" not in message
+    assert "hi_train.fitting.backend" not in message
     assert not (tmp_path / "run").exists()

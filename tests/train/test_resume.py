@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 from hi_daq.simulator import Bearing
-from hi_train import fit
 from hi_train.errors import TrainError
+from hi_train.fitting import fit
 from hi_train.lives import open_life
-from hi_train.paper_lives import spool_life
-from hi_train.paper_networks import fault_classifier
-from hi_train.spool import spool_folder
+from hi_train.paper_health.lives import spool_life
+from hi_train.papers.networks import fault_classifier
+from hi_train.papers.spool import spool_folder
 from tests.commands import BIN, refusal, run
 from tests.train.simulated import BEARINGS, listed, recorded
 

@@ -2,7 +2,7 @@ import pytest
 
 from hi_train.errors import TrainError
 from hi_train.export import export
-from hi_train.fault_examples import HELD_OUT, read_examples
+from hi_train.faults.examples import HELD_OUT, read_examples
 from hi_train.recordings import Recording
 from hi_train.runs import recipe_of, training
 from tests.train.simulated import BEARINGS, recorded
@@ -20,7 +20,7 @@ def test_an_earlier_run_is_not_exported_in_place_of_an_interrupted_one(tmp_path)
     with pytest.raises(TrainError, match="did not finish"):
         recipe_of(tmp_path)
     finished(tmp_path)
-    assert recipe_of(tmp_path).__name__ == "hi_train.faults"
+    assert recipe_of(tmp_path).__name__ == "hi_train.faults.recipe"
 
 
 def test_files_that_are_not_ours_are_not_replaced(tmp_path):

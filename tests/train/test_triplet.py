@@ -4,7 +4,7 @@ import keras
 import numpy as np
 import pytest
 
-from hi_train.triplet import semi_hard_triplet_loss
+from hi_train.fitting.triplet import semi_hard_triplet_loss
 
 
 def loss_pair_by_pair(labels, points, margin):

@@ -14,10 +14,10 @@ _MARK = "recipe.json"
 _UNFINISHED = "unfinished"
 _COMMON_NAMES = ("manifest.json", "report.html")
 _RECIPES = {
-    ("health", "default"): "hi_train.health",
-    ("health", "paper"): "hi_train.paper_health",
-    ("faults", "default"): "hi_train.faults",
-    ("faults", "paper"): "hi_train.paper_faults",
+    ("health", "default"): "hi_train.health.recipe",
+    ("health", "paper"): "hi_train.paper_health.recipe",
+    ("faults", "default"): "hi_train.faults.recipe",
+    ("faults", "paper"): "hi_train.paper_faults.recipe",
 }
 
 

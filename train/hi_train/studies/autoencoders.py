@@ -12,9 +12,9 @@ from hi_inference.paper_health import WINDOW, centred_windows
 from hi_inference.record import Floats
 from hi_inference.signal import decibels
 from hi_train import report
-from hi_train.convergence import Losses
-from hi_train.onsets import METHODS
-from hi_train.paper_lives import Effort, SpooledLife
+from hi_train.fitting.convergence import Losses
+from hi_train.paper_health.lives import Effort, SpooledLife
+from hi_train.paper_health.onsets import METHODS
 from hi_train.studies.study import Findings
 from hi_train.studies.wear import Form, Wear
 
@@ -133,8 +133,8 @@ def weak_labels(wear: Wear) -> Findings:
 
 def latent_planes(form: Form, effort: Effort) -> tuple[dict[str, Floats], Losses]:
     """A point for each measurement: the latents of its first windows, joined, on a plane."""
-    from hi_train.fit import predictor
-    from hi_train.paper_networks import up_to_latent
+    from hi_train.fitting.fit import predictor
+    from hi_train.papers.networks import up_to_latent
 
     life, window, scale, fitted = form.life, form.window, form.scale, form.fitted(effort)
     encode = predictor(up_to_latent(fitted.model))

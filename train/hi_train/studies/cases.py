@@ -8,12 +8,13 @@ from itertools import compress, product
 import numpy as np
 
 from hi_inference.verdicts import HEALTHY
-from hi_train import paper_faults, report
+from hi_train import report
 from hi_train.errors import TrainError
-from hi_train.paper_records import check_classes, spool_recordings
+from hi_train.paper_faults import recipe as paper_faults
+from hi_train.paper_faults.recordings import check_classes, spool_recordings
+from hi_train.papers.spool import spool_folder
 from hi_train.progress import say
 from hi_train.recordings import Recording
-from hi_train.spool import spool_folder
 from hi_train.studies.features import SPACES, Selection, default_verdicts, examine
 from hi_train.studies.study import Findings, Study
 

@@ -20,11 +20,13 @@ from hi_inference.bundle import Bundle
 from hi_inference.models import open_model
 from hi_inference.record import Floats
 from hi_inference.signal import Signal
-from hi_train import faults, paper_faults
-from hi_train.convergence import Losses, Schedule
-from hi_train.paper_records import MEASURE_S, SpooledRecordings, halves
+from hi_train.faults import recipe as faults
+from hi_train.fitting.convergence import Losses
+from hi_train.paper_faults import recipe as paper_faults
+from hi_train.paper_faults.recordings import MEASURE_S, SpooledRecordings, halves
+from hi_train.papers.schedule import Schedule
+from hi_train.papers.spool import Numbers
 from hi_train.recordings import Recording
-from hi_train.spool import Numbers
 
 SPACES = ("FFT", "AE_FFT", "AE", "CLE", "TE")
 _DRAWN = ("AE", "CLE", "TE")
@@ -77,7 +79,7 @@ def examine(
     truth = data.labels[np.concatenate([test_owners, withheld_owners])]
     classes, in_test = np.unique(data.labels[selection.known]), np.arange(len(truth)) < len(test)
 
-    from hi_train.fit import predictor
+    from hi_train.fitting.fit import predictor
 
     model, losses, encode = _train(space, data, selection.known, len(classes), schedule)
     features = encode(inputs)
@@ -146,8 +148,8 @@ def _train(
     space: str, data: SpooledRecordings, known: Numbers, classes: int, schedule: Schedule
 ) -> tuple[Any, Losses, Callable[[Floats], Floats]]:
     """The space's network, if it has one, its losses, and what turns windows into its features."""
-    from hi_train import paper_networks as networks
-    from hi_train.fit import predictor
+    from hi_train.fitting.fit import predictor
+    from hi_train.papers import networks
 
     if space == "FFT":
         return None, Losses(), lambda windows: _spectra(windows)[..., 0]

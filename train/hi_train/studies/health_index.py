@@ -8,8 +8,14 @@ import numpy as np
 
 from hi_inference.record import Floats
 from hi_train import report
-from hi_train.convergence import Losses
-from hi_train.paper_lives import Effort, SpooledLife, healthy_scaling, running_deviation, split
+from hi_train.fitting.convergence import Losses
+from hi_train.paper_health.lives import (
+    Effort,
+    SpooledLife,
+    healthy_scaling,
+    running_deviation,
+    split,
+)
 from hi_train.studies.study import Findings
 from hi_train.studies.wear import Wear, health_curves
 
@@ -89,8 +95,8 @@ def accuracies(
     life: SpooledLife, onset: int, effort: Effort, scaling: str
 ) -> tuple[tuple[float, float], Losses]:
     """Of the held-out windows and of the held-out measurements."""
-    from hi_train.fit import predictor
-    from hi_train.paper_steps import Labelled, fit_classifier, hi_curve
+    from hi_train.fitting.fit import predictor
+    from hi_train.paper_health.training import Labelled, fit_classifier, hi_curve
 
     labelled, scale = Labelled(life, onset), healthy_scaling([life], scaling)
     fitted = fit_classifier([labelled], scale, effort)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from hi_train.errors import TrainError
 from hi_train.lives import Life
-from hi_train.paper_lives import check_one_rate, check_wear, spool_life
-from hi_train.spool import spool_folder
+from hi_train.paper_health.lives import check_one_rate, check_wear, spool_life
+from hi_train.papers.spool import spool_folder
 from hi_train.studies import autoencoders, health_index, remaining_life
 from hi_train.studies.study import Findings, Study
 from hi_train.studies.wear import Wear

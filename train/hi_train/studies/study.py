@@ -15,8 +15,9 @@ import joblib
 from threadpoolctl import threadpool_limits
 
 from hi_train import report
-from hi_train.convergence import MOST_EPOCHS, RULE, Losses, Schedule
 from hi_train.errors import TrainError
+from hi_train.fitting.convergence import MOST_EPOCHS, RULE, Losses
+from hi_train.papers.schedule import Schedule
 from hi_train.progress import say, track
 
 T = TypeVar("T")

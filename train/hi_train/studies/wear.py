@@ -19,15 +19,15 @@ from hi_inference.record import Floats
 from hi_inference.remaining_life import extend_curve
 from hi_inference.signal import Signal
 from hi_inference.verdicts import HealthModel
-from hi_train import health
-from hi_train.convergence import Losses
 from hi_train.errors import TrainError
+from hi_train.fitting.convergence import Losses
+from hi_train.health import recipe as health
 from hi_train.lives import Life
-from hi_train.paper_lives import Effort, SpooledLife, healthy_scaling
+from hi_train.paper_health.lives import Effort, SpooledLife, healthy_scaling
 from hi_train.studies.study import Study
 
 if TYPE_CHECKING:
-    from hi_train.fit import Fitted
+    from hi_train.fitting.fit import Fitted
 
 _QUICK_SAMPLES = 1 << 18
 _DEFAULT_BASELINE = 30  # measurements that the daemon learns from, at least
@@ -90,8 +90,8 @@ class Form:
         return healthy_scaling([self.life], self.scaling)
 
     def fitted(self, effort: Effort) -> "Fitted":
-        from hi_train.paper_networks import autoencoder, lstm_autoencoder
-        from hi_train.paper_steps import fit_autoencoder
+        from hi_train.paper_health.training import fit_autoencoder
+        from hi_train.papers.networks import autoencoder, lstm_autoencoder
 
         cnn = partial(autoencoder, self.window, self.compression) if self.compression else None
         build = cnn or lstm_autoencoder
@@ -123,8 +123,8 @@ class DefaultCurves:
 
 
 def deterioration(form: Form, effort: Effort) -> tuple[Deterioration, Losses]:
-    from hi_train.fit import predictor
-    from hi_train.paper_steps import error_curve
+    from hi_train.fitting.fit import predictor
+    from hi_train.paper_health.training import error_curve
 
     life, fitted = form.life, form.fitted(effort)
     shown = life.spool.signals([life.learn_to, len(life.spool) * 99 // 100])
@@ -140,7 +140,7 @@ def health_curves(
     scaling: str,
 ) -> tuple[list[Floats], Losses]:
     """The HI of the `judged` lives, by a classifier trained on lives with their onsets."""
-    from hi_train.paper_steps import Labelled, fit_classifier, hi_curve
+    from hi_train.paper_health.training import Labelled, fit_classifier, hi_curve
 
     scale = healthy_scaling([life for life, _ in taught], scaling)
     fitted = fit_classifier([Labelled(*each) for each in taught], scale, effort)

@@ -8,10 +8,10 @@ import numpy as np
 
 from hi_inference.paper_health import WINDOW, Scaling, centred_windows, reconstruction_errors
 from hi_inference.record import Floats
-from hi_train import paper_networks
-from hi_train.fit import Examples, Fitted, fit, predictor
-from hi_train.paper_lives import Effort, SpooledLife, split
-from hi_train.spool import Numbers
+from hi_train.fitting.fit import Examples, Fitted, fit, predictor
+from hi_train.paper_health.lives import Effort, SpooledLife, split
+from hi_train.papers import networks
+from hi_train.papers.spool import Numbers
 
 _BATCH_SAMPLES = 64 * WINDOW
 _SAMPLES_AT_ONCE = 1 << 17
@@ -40,7 +40,7 @@ def fit_autoencoder(
     lives: Sequence[SpooledLife],
     scaling: Scaling,
     effort: Effort,
-    build: Callable[[], Any] = paper_networks.autoencoder,
+    build: Callable[[], Any] = networks.autoencoder,
     window: int = WINDOW,
 ) -> Fitted:
     """Train on the healthy hours. Batches and epochs hold as many samples at any window size."""
@@ -55,7 +55,7 @@ def fit_classifier(labelled: Sequence[Labelled], scaling: Scaling, effort: Effor
         for each in labelled
         for numbers in each.life.labelled(each.onset)
     ]
-    build = paper_networks.health_classifier
+    build = networks.health_classifier
     return _fit(build, groups, lambda x, group: (x, group % 2), "classifier", scaling, effort)
 
 

@@ -5,8 +5,8 @@ Each takes windows of shape (n, window, 1) and is returned compiled.
 
 from typing import Any
 
-from hi_train.backend import keras
-from hi_train.triplet import semi_hard_triplet_loss
+from hi_train.fitting.backend import keras
+from hi_train.fitting.triplet import semi_hard_triplet_loss
 
 layers = keras.layers
 

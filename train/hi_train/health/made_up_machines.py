@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hi_inference.record import Floats
-from hi_train.made_up_sounds import Maker, Spectrum, gain
+from hi_train.health.made_up_sounds import Maker, Spectrum, gain
 
 _LOUDEST_BUZZ_DB = 2
 

@@ -11,14 +11,14 @@ from hi_inference.network import Network
 from hi_inference.paper_faults import WINDOW, Decision
 from hi_inference.record import Floats
 from hi_train import report
-from hi_train.convergence import Schedule
 from hi_train.errors import TrainError
-from hi_train.paper_records import SpooledRecordings, check_classes, spool_recordings
+from hi_train.paper_faults.recordings import SpooledRecordings, check_classes, spool_recordings
+from hi_train.papers.schedule import Schedule
+from hi_train.papers.spool import Numbers, spool_folder
 from hi_train.recordings import Recording
-from hi_train.spool import Numbers, spool_folder
 
 if TYPE_CHECKING:
-    from hi_train.fit import Examples, Fitted
+    from hi_train.fitting.fit import Examples, Fitted
 
 EPOCHS = 100
 EPOCH_WINDOWS = 20_000
@@ -47,8 +47,8 @@ def train(recordings: list[Recording], out: Path, *, seed: int, epochs: int | No
         known, held_out = np.flatnonzero(~data.held_out), np.flatnonzero(data.held_out)
         data.deviation(known)
 
-        from hi_train.fit import predictor, save_weights
-        from hi_train.paper_networks import triplet_encoder
+        from hi_train.fitting.fit import predictor, save_weights
+        from hi_train.papers.networks import triplet_encoder
 
         schedule = Schedule(epochs or EPOCHS, seed, checkpoints_in=out)
         fitted = fit_network("encoder", triplet_encoder, data, known, schedule)
@@ -67,8 +67,8 @@ def export(run: Path) -> Bundle:
     with np.load(run / "windows.npz") as saved:
         windows = dict(saved)
 
-    from hi_train.fit import with_weights
-    from hi_train.paper_networks import triplet_encoder
+    from hi_train.fitting.fit import with_weights
+    from hi_train.papers.networks import triplet_encoder
 
     return to_bundle(with_weights(triplet_encoder(), run / "encoder.npz"), manifest, windows)
 
@@ -82,7 +82,7 @@ def fit_network(
     examples: Callable[[Floats, Numbers], "Examples"] = lambda *both: both,
 ) -> "Fitted":
     """Train on those measurements. `examples` makes inputs and targets of windows and classes."""
-    from hi_train.fit import fit
+    from hi_train.fitting.fit import fit
 
     deviation, classes = data.deviation(known), np.unique(data.labels[known])
 
@@ -133,8 +133,8 @@ def describe(
 
 def to_bundle(model: Any, manifest: Manifest, windows: dict[str, Any]) -> Bundle:
     """Convert the encoder. The SVM and the core points are fitted to the form that they serve."""
-    from hi_train.fit import predictor
-    from hi_train.streamline import to_tflite
+    from hi_train.fitting.fit import predictor
+    from hi_train.papers.streamline import to_tflite
 
     known = windows["known"]
     tflite = to_tflite(model, known[:: -(-len(known) // _CALIBRATION_WINDOWS)])

@@ -19,8 +19,8 @@ from hi_inference.record import Floats
 from hi_inference.remaining_life import life_moments
 from hi_train import report
 from hi_train.errors import TrainError
-from hi_train.health_classifier import FIRST_STAGE, first_stage, second_stage
-from hi_train.health_labels import (
+from hi_train.health.classifier import FIRST_STAGE, first_stage, second_stage
+from hi_train.health.labels import (
     ERROR_DB,
     FAULTY_ERROR,
     Course,
@@ -29,7 +29,7 @@ from hi_train.health_labels import (
     rise_error,
     weak_labels,
 )
-from hi_train.health_targets import LIMITS_DB, SIGNS
+from hi_train.health.targets import LIMITS_DB, SIGNS
 from hi_train.lives import Life
 from hi_train.progress import say
 
@@ -54,8 +54,8 @@ def train(
     """Train on one life or many, and leave in `out` a report and all that `export` needs."""
     courses = [read_course(life, run_in_s, learn_s) for life in lives]
     _check_onset([course.rise.max() >= FAULTY_ERROR for course in courses], courses)
-    from hi_train import health_networks
-    from hi_train.fit import fit, predictor, save_weights
+    from hi_train.fitting.fit import fit, predictor, save_weights
+    from hi_train.health import networks
 
     epochs = epochs or _EPOCHS
 
@@ -64,7 +64,7 @@ def train(
         yield rows, rows
 
     coder = fit(
-        health_networks.autoencoder,
+        networks.autoencoder,
         healthy_starts,
         name="autoencoder",
         epochs=_CODER_EPOCHS,
@@ -98,15 +98,15 @@ def train(
         (faulty, _faulty(predictor(classifier.model), inputs)),
         {"autoencoder": coder.losses.training, "classifier": classifier.losses.training},
         predictor(classifier.model),
-        predictor(health_networks.encoder(coder.model)),
+        predictor(networks.encoder(coder.model)),
     )
 
 
 def export(run: Path) -> Bundle:
     """The int8 bundle of a run, scored against the weak labels of its held-out stretches."""
-    from hi_train.fit import predictor, with_weights
-    from hi_train.health_networks import classifier
-    from hi_train.quantize import quantize
+    from hi_train.fitting.fit import predictor, with_weights
+    from hi_train.fitting.quantize import quantize
+    from hi_train.health.networks import classifier
 
     training_data = json.loads((run / "health.json").read_text())
     with np.load(run / "health.npz") as stored:

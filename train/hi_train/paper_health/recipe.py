@@ -14,7 +14,7 @@ from hi_inference.signal import decibels
 from hi_train import report
 from hi_train.errors import TrainError
 from hi_train.lives import Life
-from hi_train.paper_lives import (
+from hi_train.paper_health.lives import (
     EPOCHS,
     Effort,
     SpooledLife,
@@ -24,11 +24,11 @@ from hi_train.paper_lives import (
     running_deviation,
     spool_life,
 )
+from hi_train.papers.spool import Numbers, spool_folder
 from hi_train.progress import say
-from hi_train.spool import Numbers, spool_folder
 
 if TYPE_CHECKING:
-    from hi_train.paper_steps import Labelled
+    from hi_train.paper_health.training import Labelled
 
 CLASSES = ("functional", "faulty")
 _HELD_OUT_WINDOWS = 16_384
@@ -62,40 +62,40 @@ def export(run: Path) -> Bundle:
     with np.load(run / "windows.npz") as saved:
         windows = dict(saved)
 
-    from hi_train import paper_networks
-    from hi_train.fit import predictor, with_weights
-    from hi_train.streamline import to_tflite
+    from hi_train.fitting.fit import predictor, with_weights
+    from hi_train.papers import networks
+    from hi_train.papers.streamline import to_tflite
 
     models = {
-        "autoencoder": with_weights(paper_networks.autoencoder(), run / "autoencoder.npz"),
-        "classifier": with_weights(paper_networks.health_classifier(), run / "classifier.npz"),
+        "autoencoder": with_weights(networks.autoencoder(), run / "autoencoder.npz"),
+        "classifier": with_weights(networks.health_classifier(), run / "classifier.npz"),
     }
-    networks = {name: to_tflite(model, windows["calibration"]) for name, model in models.items()}
+    tflite = {name: to_tflite(model, windows["calibration"]) for name, model in models.items()}
     forms: dict[str, Any] = {
         "float": predictor(models["classifier"]),
-        "int8": Network(networks["classifier"]),
+        "int8": Network(tflite["classifier"]),
     }
     scores = {
         form: _scores(classifier, windows["held_out"], windows["classes"])
         for form, classifier in forms.items()
     }
-    return Bundle(manifest.model_copy(update={"scores": scores}), networks, {})
+    return Bundle(manifest.model_copy(update={"scores": scores}), tflite, {})
 
 
 def _train(
     lives: list[SpooledLife], out: Path, scaling: Scaling, method: str, effort: Effort
 ) -> None:
-    from hi_train import paper_steps
-    from hi_train.fit import predictor, save_weights
-    from hi_train.paper_networks import up_to_latent
+    from hi_train.fitting.fit import predictor, save_weights
+    from hi_train.paper_health import training
+    from hi_train.papers.networks import up_to_latent
 
-    autoencoder = paper_steps.fit_autoencoder(lives, scaling, effort)
-    errors = [paper_steps.error_curve(autoencoder.model, life, scaling) for life in lives]
+    autoencoder = training.fit_autoencoder(lives, scaling, effort)
+    errors = [training.error_curve(autoencoder.model, life, scaling) for life in lives]
     labelled = [
-        paper_steps.Labelled(life, _weak_onset(life, curve, method))
+        training.Labelled(life, _weak_onset(life, curve, method))
         for life, curve in zip(lives, errors, strict=True)
     ]
-    classifier = paper_steps.fit_classifier(labelled, scaling, effort)
+    classifier = training.fit_classifier(labelled, scaling, effort)
 
     chance = np.random.default_rng(effort.seed)
     held_out, classes = _sample(labelled, scaling, _HELD_OUT_WINDOWS, chance, held_out=True)
@@ -130,7 +130,7 @@ def _train(
         ),
     ]
     for each, curve in zip(labelled, errors, strict=True):
-        hi = paper_steps.hi_curve(classifier.model, each.life, scaling)
+        hi = training.hi_curve(classifier.model, each.life, scaling)
         sections += _life_curves(each, curve, hi)
     report.write_report(out / "report.html", "Health model, by the paper's recipe", sections)
 

@@ -12,12 +12,12 @@ from hi_daq.duration import format_duration
 from hi_inference.paper_health import Scaling
 from hi_inference.record import Floats
 from hi_inference.signal import USABLE_BAND, Signal
-from hi_train.convergence import Schedule
 from hi_train.errors import TrainError
 from hi_train.lives import Life
-from hi_train.onsets import find_onset
+from hi_train.paper_health.onsets import find_onset
+from hi_train.papers.schedule import Schedule
+from hi_train.papers.spool import Numbers, Spool, write_spool
 from hi_train.progress import say
-from hi_train.spool import Numbers, Spool, write_spool
 
 RUN_IN_S = 900.0
 LEARN_S = 3600.0

@@ -17,7 +17,7 @@ from hi_inference.contrast import contrast
 from hi_inference.evidence import LEVELS, Evidence
 from hi_inference.operating_state import OperatingState
 from hi_inference.record import Floats
-from hi_train.made_up_sounds import Maker
+from hi_train.health.made_up_sounds import Maker
 
 SIGNS = ("impacts", "ringing", "friction")
 UNKNOWN = -1.0

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hi_inference.record import Floats
-from hi_train.backend import silenced, tf
+from hi_train.fitting.backend import silenced, tf
 
 
 def quantize(model: Any, calibration: Floats, *, batch: int = 1) -> bytes:

@@ -10,7 +10,7 @@ from hi_inference.fault_features import FEATURES
 from hi_inference.faults import Regions
 from hi_inference.record import Floats
 from hi_inference.verdicts import HEALTHY
-from hi_train.fault_examples import Examples
+from hi_train.faults.examples import Examples
 
 Matrix = NDArray[np.float64]
 

@@ -14,10 +14,10 @@ from hi_inference.evidence import Evidence, gather, level_edges_hz, worst_db
 from hi_inference.operating_state import OperatingState, new_state
 from hi_inference.record import Floats
 from hi_inference.signal import Signal
-from hi_train import made_up_machines, made_up_sounds
-from hi_train.health_targets import NO_SIGN, Example, Heard, judged
-from hi_train.made_up_machines import Machine
-from hi_train.made_up_sounds import Maker, Spectrum, gain
+from hi_train.health import made_up_machines, made_up_sounds
+from hi_train.health.made_up_machines import Machine
+from hi_train.health.made_up_sounds import Maker, Spectrum, gain
+from hi_train.health.targets import NO_SIGN, Example, Heard, judged
 
 _RATES_HZ = (
     10_000,

@@ -17,8 +17,8 @@ from hi_inference.record import Floats
 from hi_inference.signal import window_for
 from hi_inference.verdicts import HEALTHY
 from hi_train import report
-from hi_train.fault_examples import HELD_OUT, Examples, Layout, read_examples
-from hi_train.fault_regions import draw, fit_regions, too_wide
+from hi_train.faults.examples import HELD_OUT, Examples, Layout, read_examples
+from hi_train.faults.regions import draw, fit_regions, too_wide
 from hi_train.progress import say
 from hi_train.recordings import Recording
 
@@ -45,7 +45,7 @@ def train(recordings: list[Recording], out: Path, *, seed: int, epochs: int | No
     longest = known.where(known.length == known.length.max())
     centre = regions[-1].centres.mean(axis=0)
 
-    from hi_train.fit import fit, predictor
+    from hi_train.fitting.fit import fit, predictor
 
     def epoch(chance: np.random.Generator) -> Iterator[tuple[Floats, NDArray[np.intp]]]:
         features, labels = _mixture(known, regions[-1], chance)
@@ -79,8 +79,8 @@ def export(run: Path) -> Bundle:
         _load(run / f"{name}.npz") for name in ("arrays", "encoder", "held_out")
     )
 
-    from hi_train.fit import predictor
-    from hi_train.quantize import quantize
+    from hi_train.fitting.fit import predictor
+    from hi_train.fitting.quantize import quantize
 
     model = _encoder()
     model.set_weights(list(weights.values()))
@@ -94,8 +94,8 @@ def export(run: Path) -> Bundle:
 
 def _encoder() -> Any:
     """Its output is scaled to unit length outside, which int8 would do coarsely."""
-    from hi_train.backend import keras
-    from hi_train.triplet import semi_hard_triplet_loss
+    from hi_train.fitting.backend import keras
+    from hi_train.fitting.triplet import semi_hard_triplet_loss
 
     def loss(labels: Any, embeddings: Any) -> Any:
         return semi_hard_triplet_loss(labels, keras.ops.normalize(embeddings), _MARGIN)

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from hi_inference.record import Floats
-from hi_train.backend import keras
-from hi_train.quantize import quantize
+from hi_train.fitting.backend import keras
+from hi_train.fitting.quantize import quantize
 
 layers = keras.layers
 

@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hi_inference.record import Floats
-from hi_train.health_examples import Stretch, machine_examples
-from hi_train.health_labels import FAULTY, HEALTHY, Labelled
-from hi_train.health_targets import Example
+from hi_train.health.examples import Stretch, machine_examples
+from hi_train.health.labels import FAULTY, HEALTHY, Labelled
+from hi_train.health.targets import Example
 from hi_train.progress import track
 
 if TYPE_CHECKING:
-    from hi_train.fit import Fitted
+    from hi_train.fitting.fit import Fitted
 
 FIRST_STAGE = Path(__file__).with_name("first-stage.npz")
 
@@ -36,7 +36,7 @@ Table = tuple[NDArray[np.float16], Floats]
 
 def first_stage(out: Path, seed: int) -> Path:
     """Train on made-up machines alone, and return the file of weights that is left in `out`."""
-    from hi_train.fit import save_weights
+    from hi_train.fitting.fit import save_weights
 
     made = _made_up([], [], _FIRST_EPOCHS * _MACHINES_AN_EPOCH, (seed, 1))
     fitted = _fit("first stage", made, [], None, out, seed, _FIRST_EPOCHS)
@@ -58,8 +58,8 @@ def second_stage(
 def _fit(
     name: str, made: Table, real: list[Table], start: Path | None, out: Path, seed: int, epochs: int
 ) -> "Fitted":
-    from hi_train.fit import fit
-    from hi_train.health_networks import classifier
+    from hi_train.fitting.fit import fit
+    from hi_train.health.networks import classifier
 
     def examples(chance: np.random.Generator) -> Iterator[Table]:
         for rows in np.array_split(chance.permutation(len(made[0])), -(-len(made[0]) // _PIECE)):

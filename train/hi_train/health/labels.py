@@ -15,8 +15,8 @@ from hi_inference.contrast import contrast
 from hi_inference.evidence import CELLS, Evidence, cells
 from hi_inference.record import Floats
 from hi_train.errors import TrainError
-from hi_train.health_examples import Stretch, evidence_of
-from hi_train.health_targets import UNKNOWN, Example
+from hi_train.health.examples import Stretch, evidence_of
+from hi_train.health.targets import UNKNOWN, Example
 from hi_train.lives import Life
 from hi_train.progress import say
 

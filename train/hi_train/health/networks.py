@@ -5,8 +5,8 @@ from typing import Any
 
 from hi_inference.contrast import CHANNELS
 from hi_inference.evidence import CELLS
-from hi_train.backend import keras, tf
-from hi_train.fit import with_weights
+from hi_train.fitting.backend import keras, tf
+from hi_train.fitting.fit import with_weights
 
 _WIDTH = 64
 

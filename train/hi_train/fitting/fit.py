@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hi_inference.record import Floats
-from hi_train.backend import keras, silenced, tf
-from hi_train.convergence import Losses
 from hi_train.errors import TrainError
+from hi_train.fitting.backend import keras, silenced, tf
+from hi_train.fitting.convergence import Losses
 from hi_train.progress import say, track
 
 Examples = tuple[NDArray[Any], ...]

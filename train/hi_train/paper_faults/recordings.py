@@ -13,8 +13,8 @@ from hi_inference.record import Floats
 from hi_inference.signal import Signal
 from hi_inference.verdicts import HEALTHY
 from hi_train.errors import TrainError
+from hi_train.papers.spool import Numbers, Spool, write_spool
 from hi_train.recordings import Recording
-from hi_train.spool import Numbers, Spool, write_spool
 
 MEASURE_S = 0.25
 _TRAINING_SHARE = 0.8

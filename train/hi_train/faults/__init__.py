@@ -1,0 +1,1 @@
+"""The default recipe of `hi-train faults`."""

@@ -1,0 +1,1 @@
+"""What every recipe does with TensorFlow: seeded training, and conversion to int8."""

@@ -1,0 +1,1 @@
+"""The second paper's recipe: `hi-train faults --recipe paper`."""

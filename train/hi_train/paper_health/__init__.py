@@ -1,0 +1,1 @@
+"""The first paper's recipe: `hi-train hi --recipe paper`."""
