@@ -1,7 +1,9 @@
 """Training that is seeded, survives an interruption, and never holds a whole life."""
 
+import os
 import signal
 import subprocess
+import sys
 import time
 import tracemalloc
 
@@ -44,6 +46,14 @@ def test_an_interrupted_training_ends_with_the_weights_of_an_unbroken_one(tmp_pa
     np.testing.assert_array_equal(resumed, unbroken)
     assert draws == all_draws - 2
     assert weights(tmp_path / "broken", windows=-WINDOWS)[1] == all_draws
+
+
+def test_a_seed_gives_the_same_weights_on_any_number_of_cores(tmp_path):
+    """TensorFlow takes the variable in place of the number of cores."""
+    code = f"import sys, {__name__} as tests; tests.weights(None)[0].tofile(sys.argv[1])"
+    elsewhere = os.environ | {"TF_NUM_INTRAOP_THREADS": "7"}
+    subprocess.run([sys.executable, "-c", code, tmp_path / "weights"], env=elsewhere, check=True)
+    np.testing.assert_array_equal(np.fromfile(tmp_path / "weights", np.float32), weights(None)[0])
 
 
 def test_a_killed_command_is_not_exported_and_resumes(tmp_path):

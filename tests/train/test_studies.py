@@ -50,6 +50,9 @@ def test_roc_sets_the_cnn_beside_the_lstm_the_level_and_the_default_recipe(folde
     aucs = {re.match(r"\w+", row["curve"])[0]: float(row["auc"]) for row in table}
     assert list(aucs) == ["CNN", "LSTM", "RMS", "default"]
     assert aucs["CNN"] == aucs["RMS"] == 1
+    trained = rows(folder / "out" / "roc-training.csv")
+    assert [(row["converged"], row["epochs"]) for row in trained] == [("no", "1")] * 2
+    assert all(float(row["validation loss"]) > 0 for row in trained)
 
 
 def test_the_grid_has_a_cell_for_each_window(folder, worn):

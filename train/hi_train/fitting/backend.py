@@ -26,6 +26,9 @@ def silenced() -> Iterator[None]:
 
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
+# A gradient is summed in one part for each thread, so its rounding, and with it the weights, would
+# depend on the number of cores. `enable_op_determinism` holds only for a given number of threads.
+os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # a study's workers share one GPU
 with silenced():

@@ -147,7 +147,7 @@ def _alone(function: Callable[..., T], path: Path, call: tuple[Any, ...]) -> tup
 
     Keras keeps its seed for the whole process, which a Dask worker's threads share.
     """
-    os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["TF_NUM_INTEROP_THREADS"] = "1"
+    os.environ["TF_NUM_INTEROP_THREADS"] = "1"
     import sklearn.cluster  # noqa: F401 - only the thread pools that are loaded can be limited
 
     with _ONE_AT_A_TIME, threadpool_limits(1), contextlib.redirect_stderr(io.StringIO()):
