@@ -25,7 +25,7 @@ from hi_daq.units import Units
 
 FORMATS = {
     **dict.fromkeys((".wav", ".wave", ".bwf", ".rf64", ".w64"), "riff"),
-    **dict.fromkeys((".flac", ".mp3", ".ogg", ".oga", ".opus", ".aif", ".aiff"), "sndfile"),
+    **dict.fromkeys((".flac", ".mp3", ".ogg", ".oga", ".opus"), "sndfile"),
     **dict.fromkeys((".h5", ".hdf5", ".hdf"), "hdf5"),
     **dict.fromkeys((".npy", ".npz"), "npy"),
     **dict.fromkeys((".uff", ".uff58", ".unv"), "uff"),

@@ -16,7 +16,7 @@ from hi_daq.layout import Layout
 
 
 @dataclass(frozen=True)
-class Signal:
+class ChannelFacts:
     """One channel. What is not known is None, and so is where it came from.
 
     Attributes:
@@ -49,7 +49,7 @@ class Inventory:
 
     file: str
     format: str
-    channels: list[Signal]
+    channels: list[ChannelFacts]
     not_read: list[str]
     notes: list[str]
 
@@ -79,7 +79,7 @@ def inventory(
                 time = times_in_names([path])[0] if series_time is None else series_time
                 time_from = "its name or its date, in a series" if timing.year_last else "its name"
             signals.append(
-                Signal(
+                ChannelFacts(
                     number=row + 1,
                     name=channel.name or None,
                     place=channel.place,

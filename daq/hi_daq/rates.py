@@ -20,7 +20,8 @@ _SETTING = re.compile(
          |dt|delta[ _]?[tx]|(?:[tx]|wf|time)?[ _]?(?:inc(?:rement)?|interval)|time[ _]?step
          |sampl(?:e|ing)[ _]?(?:interval|period)|hresolution)
         [ _(\[]*(?P<unit>{_UNIT})?[)\]]?[\s:=]+(?:ch\d:\ ?)?
-        \+?(?P<number>\d+(?:[\ ']\d{{3}})?(?:[.,]\d*)?(?:e[-+]?\d+)?)\ ?(?:\t?(?P<own>{_UNIT})|(?P<k>k))?
+        \+?(?P<number>\d+(?:[\ ']\d{{3}})?(?:[.,]\d*)?(?:e[-+]?\d+)?)
+        \ ?(?:\t?(?P<own>{_UNIT})|(?P<k>k))?
         (?!\ ?[a-z%](?![a-z_]*\d*\ ?[:=])|[\d.]|,\d)""",
     re.IGNORECASE | re.VERBOSE,
 )

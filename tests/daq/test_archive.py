@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from hi_daq.archive import Archive
-from hi_daq.errors import DaqError
 from hi_daq.dates import times_in_names
+from hi_daq.errors import DaqError
 
 RATE = 10_000
 

@@ -4,11 +4,13 @@ import struct
 
 import h5py
 import numpy as np
+import pyarrow as pa
 import pytest
 import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 from nptdms import ChannelObject, TdmsWriter
+from pyarrow import parquet
 from scipy.io import savemat
 
 from hi_daq.errors import DaqError
@@ -65,6 +67,10 @@ WRITERS = {
     "a.tdms": tdms,
     "counts.tdms": lambda path: tdms(path, COUNTS),
     "a.csv": text,
+    "a.npz": lambda path: np.savez(path, x=SIGNAL, fs=RATE),
+    "a.parquet": lambda path: parquet.write_table(
+        pa.table(list(SIGNAL), ["a", "b"], metadata={"fs": str(RATE)}), path, row_group_size=700
+    ),
 }
 
 

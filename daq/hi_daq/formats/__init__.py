@@ -6,7 +6,7 @@ A format's module has `inspect(path, layout) -> Contents`.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,8 @@ from hi_daq.units import Unit
 Reader = Callable[[Sequence[int], range], Iterator[Samples]]
 """Given indices into `Contents.channels` and `range(first frame, end, frames a piece)`, yields
 pieces of shape (channels, frames). The file is open only while it runs."""
+HEAD_ROWS = 1 << 16
+"""How much of a column is looked at, to tell what it is."""
 Break = tuple[int, float]
 """A frame that does not follow the one before it, and the seconds that passed between them."""
 
@@ -48,6 +50,45 @@ class Timing:
             other.time_of_day_s if self.time_of_day_s is None else self.time_of_day_s,
             self.year_last or other.year_last,
         )
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """A column or a variable, which may be a signal, a clock or a counter.
+
+    Attributes:
+        label: Its heading, with any unit.
+        head, last: Its first values, and its last.
+        is_stamps: Whether they are dates or times of day, which are given in seconds.
+        name: Where that is not all of the label.
+    """
+
+    label: str
+    place: str
+    head: NDArray[np.float64]
+    last: float
+    is_stamps: bool = False
+    name: str | None = None
+
+    @classmethod
+    def of(cls, label: str, place: str, head: NDArray[Any], last: NDArray[Any]) -> Self:
+        """From numbers, dates or durations. `last` holds one."""
+        values, kind = np.concatenate([head, last]), head.dtype.kind
+        if kind in "Mm":
+            values = (values - np.zeros(1, f"{kind}8[s]")) / np.timedelta64(1, "s")
+        return cls(label, place, values[:-1].astype(np.float64), float(values[-1]), kind in "Mm")
+
+    def __str__(self) -> str:
+        return self.place + f", {self.label!r}" * (self.label not in self.place)
+
+    @property
+    def rises(self) -> bool:
+        """As times and row numbers do, and no vibration does."""
+        return bool(self.head[-1] > self.head[0] and (self.head[1:] >= self.head[:-1]).all())
+
+    @property
+    def runs_from_zero(self) -> bool:
+        return self.rises and bool(self.head[0] <= (self.head[-1] - self.head[0]) / 100)
 
 
 @dataclass(frozen=True, slots=True)

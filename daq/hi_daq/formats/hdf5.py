@@ -11,12 +11,13 @@ import numpy as np
 from hi_daq.formats import Contents, variables
 from hi_daq.formats.variables import Key, Variables, variables_in
 from hi_daq.layout import Layout
+from hi_daq.measurements import MIN_FRAMES
 
 _NUMERIC = {"double", "single"} | {f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)}
 
 
 def inspect(path: Path, layout: Layout) -> Contents:
-    return variables.inspect("HDF5", lambda: opened(path), "/")
+    return variables.inspect("HDF5", lambda: opened(path), layout, "/")
 
 
 @contextmanager
@@ -30,8 +31,11 @@ def _in_item(key: Key, item: Any, around: tuple[Any, ...]) -> Iterator[tuple[Key
     if item in around or {"MATLAB_sparse", "MATLAB_empty"} & item.attrs.keys():
         return
     for name in item.attrs:
-        if not name.startswith("MATLAB_") and np.size(value := item.attrs[name]) < 256:
-            yield from variables_in((*key, name), np.asarray(value))
+        if (
+            not name.startswith("MATLAB_")
+            and (value := np.asarray(item.attrs[name])).size < MIN_FRAMES
+        ):
+            yield from variables_in((*key, name), value)
     kind = np.bytes_(item.attrs.get("MATLAB_class", "double")).decode()
     if isinstance(item, h5py.Group):
         for own, member in _members(key, item, kind):

@@ -21,8 +21,8 @@ def inspect(path: Path, layout: Layout) -> Contents:
     if is_hdf5:
         from hi_daq.formats import hdf5
 
-        return variables.inspect("MATLAB 7.3", lambda: hdf5.opened(path))
-    return variables.inspect("MATLAB", lambda: nullcontext(_load(path, version_of(path))))
+        return variables.inspect("MATLAB 7.3", lambda: hdf5.opened(path), layout)
+    return variables.inspect("MATLAB", lambda: nullcontext(_load(path, version_of(path))), layout)
 
 
 @lru_cache(maxsize=1)  # inspecting and reading both need the whole file, and inflating it is slow

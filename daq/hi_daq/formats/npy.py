@@ -14,7 +14,7 @@ from hi_daq.layout import Layout
 
 
 def inspect(path: Path, layout: Layout) -> Contents:
-    return variables.inspect("NumPy", lambda: nullcontext(_load(path, version_of(path))))
+    return variables.inspect("NumPy", lambda: nullcontext(_load(path, version_of(path))), layout)
 
 
 @lru_cache(maxsize=1)  # an .npz must be inflated whole, for inspecting and for reading

@@ -1,18 +1,17 @@
-"""The rows of a table in text, counted and then parsed by Arrow, a piece at a time."""
+"""The rows of a table in text, counted and then parsed, a piece at a time."""
 
-import csv
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
-from pyarrow import csv as arrow_csv
 
-from hi_daq.formats import FormatError, recut
+from hi_daq.formats import HEAD_ROWS, Column, FormatError, recut
+from hi_daq.formats.marks import Marks, single_spaced
+from hi_daq.measurements import MIN_FRAMES
 from hi_daq.source import Samples
 
 Text = Callable[[], Iterator[bytes]]
@@ -21,12 +20,7 @@ Text = Callable[[], Iterator[bytes]]
 BLANK = re.compile(rb"""[\s,;|"\x1a\0]*$""")
 COMMENT = re.compile(rb"#(?![A-Z/]{3})")  # Excel's #N/A is no comment
 _PIECE_BYTES = 1 << 21
-_BLOCK_BYTES = 1 << 18  # of a piece, for one thread
 _END_BYTES = 1 << 17
-_MOST_THREADS = 4
-
-pa.set_cpu_count(min(pa.cpu_count(), _MOST_THREADS))
-pa.enable_signal_handlers(False)  # they would take SIGTERM for a cancelled read
 
 
 def pieces_of(path: Path, encoding: str | None) -> Iterator[bytes]:
@@ -41,48 +35,13 @@ def pieces_of(path: Path, encoding: str | None) -> Iterator[bytes]:
             yield data if data.endswith(b"\n") else data + b"\n"
 
 
-@dataclass(frozen=True, slots=True)
-class Marks:
-    """The delimiter, of which a space stands for any run of blanks, and the decimal mark."""
-
-    delimiter: str
-    decimal_comma: bool = False
-
-    def cells(self, line: bytes) -> list[str]:
-        text = line.decode(errors="replace").replace("−", "-").strip(" \r\n\x1a")
-        if self.delimiter == " ":  # a unit in brackets belongs to the word before it
-            cells = re.findall(r'"[^"]*"|\S+(?:\s+[(\[]\S+)?', text)
-            return [cell.strip('"') for cell in cells]
-        row = csv.reader([text.replace("\r", " ")], delimiter=self.delimiter, skipinitialspace=True)
-        return [cell.strip() for cell in next(row)]
-
-    def numbers(self, piece: bytes, width: int, columns: Sequence[int]) -> NDArray[np.float64]:
-        """Shape (columns, rows), of rows that all have `width` cells. Raises `ValueError`."""
-        quoted_commas = self.decimal_comma and self.delimiter == ","
-        if self.decimal_comma and not quoted_commas:
-            piece = piece.replace(b",", b".")
-        names = [str(column) for column in range(width)]
-        wanted = [names[column] for column in columns]
-        table = arrow_csv.read_csv(
-            pa.py_buffer(piece),
-            arrow_csv.ReadOptions(
-                use_threads=len(piece) > _BLOCK_BYTES, block_size=_BLOCK_BYTES, column_names=names
-            ),
-            arrow_csv.ParseOptions(
-                delimiter=self.delimiter, quote_char='"' if b'"' in piece else False
-            ),
-            arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(wanted, pa.float64()),
-                include_columns=wanted,
-                null_values=[],
-                decimal_point="," if quoted_commas else ".",
-            ),
-            pa.system_memory_pool(),  # the default one reserves a gigabyte of addresses
-        )
-        values = np.empty((len(columns), len(table)))
-        for row, column in zip(values, table.columns, strict=True):
-            np.concatenate([np.from_dlpack(part) for part in column.chunks], out=row)
-        return values
+def after(text: Text, lines: int) -> Iterator[bytes]:
+    """Its pieces without the first lines."""
+    for piece in text():
+        *above, rest = piece.split(b"\n", lines)
+        lines -= len(above)
+        if rest:
+            yield rest
 
 
 class Rows:
@@ -97,7 +56,7 @@ class Rows:
         self, text: Text, marks: Marks, start: int, width: int, remark: re.Pattern[bytes] = COMMENT
     ) -> None:
         self.marks, self.start = marks, start
-        self._text, self._width, self._remark = text, width, remark
+        self._body, self._width, self._remark = partial(after, text, start), width, remark
         self._opens_remark = np.array([bool(remark.match(bytes([code]))) for code in range(256)])
         self._counts: list[tuple[int, int]] = []  # each piece's lines and rows
         self.remarks: list[tuple[int, bytes]] = []
@@ -123,6 +82,18 @@ class Rows:
         lines = next(self._body(), b"").split(b"\n", rows)[:rows]
         return list(filter(self._is_row, lines))[: self.count]
 
+    def columns(self, labels: Mapping[int, str]) -> dict[int, Column]:
+        """By their places, from 0. The last row is read too, so a cut file is found at once."""
+        if self.count < MIN_FRAMES or not labels:
+            raise FormatError(f"holds no signal: no column of {MIN_FRAMES} or more numbers.")
+        heads = ends = next(self.numbers(list(labels)))
+        if heads.shape[1] < self.count:
+            ends = next(self.numbers(list(labels), self.count - 1))
+        return {
+            n: Column(label, f"column {n + 1}", head[:HEAD_ROWS], end[-1])
+            for (n, label), head, end in zip(labels.items(), heads, ends, strict=True)
+        }
+
     def numbers(self, columns: Sequence[int], first: int = 0) -> Iterator[NDArray[np.float64]]:
         """Pieces of shape (columns, rows), from the row `first` on."""
         line, row = self.start, 0
@@ -146,14 +117,6 @@ class Rows:
         pieces = self.numbers([columns[row] for row in rows], frames.start)
         return recut(pieces, range(0, frames.stop - frames.start, frames.step))
 
-    def _body(self) -> Iterator[bytes]:
-        left = self.start
-        for piece in self._text():
-            *above, rest = piece.split(b"\n", left)
-            left -= len(above)
-            if rest:
-                yield rest
-
     def _is_row(self, line: bytes) -> bool:
         return not (BLANK.match(line) or self._remark.match(line))
 
@@ -173,7 +136,7 @@ class Rows:
 
     def _parsed(self, rows: bytes, count: int, columns: Sequence[int]) -> NDArray[np.float64]:
         """Rows that are not like the first, as where some have a comment, are made so."""
-        rows = _single_spaced(rows) if self.marks.delimiter == " " else rows
+        rows = single_spaced(rows) if self.marks.delimiter == " " else rows
         first = rows[: rows.index(b"\n")]
         width = max(len(self._cells(first)), max(columns) + 1)
         try:
@@ -225,10 +188,3 @@ def _bad_row(number: int, line: bytes) -> FormatError:
         f"{line.decode(errors='replace').strip()[:80]!r}. Correct or remove that line. If the "
         "table begins below it, give --skip-rows; to leave a column out, give --columns."
     )
-
-
-def _single_spaced(piece: bytes) -> bytes:
-    codes = np.frombuffer(piece.replace(b"\t", b" ").replace(b"\r", b" "), np.uint8)
-    spaces = codes == ord(" ")
-    codes = codes[~spaces | np.concatenate([[False], codes[:-1] > ord(" ")])]
-    return codes.tobytes().replace(b" \n", b"\n")

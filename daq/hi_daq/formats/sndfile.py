@@ -1,4 +1,4 @@
-"""FLAC, MP3, Ogg, AIFF and the WAV encodings that are not plain numbers, through libsndfile."""
+"""FLAC, MP3, Ogg and the WAV encodings that are not plain numbers, through libsndfile."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -36,13 +36,7 @@ def inspect(path: Path, layout: Layout) -> Contents:
             frames = _checked_frames(file)
         timing = Timing(float(file.samplerate), "the header")
         channels = tuple(
-            Channel(
-                "",
-                f"channel {n + 1}",
-                frames,
-                timing,
-                full_scale=None if file.subtype in ("FLOAT", "DOUBLE") else 1.0,
-            )
+            Channel("", f"channel {n + 1}", frames, timing, full_scale=1.0)
             for n in range(file.channels)
         )
         read = partial(_read_lossy if lossy else _read, path)

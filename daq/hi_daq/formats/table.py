@@ -9,24 +9,29 @@ from itertools import takewhile, zip_longest
 
 from hi_daq.channels import MAX_CHANNELS
 from hi_daq.formats import FormatError
-from hi_daq.formats.rows import BLANK, COMMENT, Marks, Rows, Text
+from hi_daq.formats.marks import Marks
+from hi_daq.formats.rows import BLANK, COMMENT, Rows, Text, after
+from hi_daq.formats.settings import settings_in
 from hi_daq.rates import SECONDS
 from hi_daq.unit_names import stated_unit
 
-CLOCK = re.compile(r"(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)")
+CLOCK = re.compile(r"(\d\d?):(\d\d):(\d\d(?:\.\d+)?)")
 _HEAD_LINES = 1024  # whatever stands above the numbers must take up less than half of these
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _MISSING = re.compile(r"|n/?a|null|-?∞|#[A-Z/0]{3,5}[!?]?", re.IGNORECASE)
-_COMMA_NUMBERS = re.compile(rb"(?:\s*-?\d+(?:,\d+)?(?:e[-+]?\d+)?(?:\s+|$))+", re.IGNORECASE)
+_COMMA_NUMBERS = re.compile(rb"(?:\s*+-?\d+(?:,\d+)?(?:e[-+]?\d+)?(?!\S))+\s*", re.IGNORECASE)
 _FRACTION = re.compile(rb",0\d|-0,")  # no one writes whole numbers so
-_SETTING = re.compile(r"=|:\s|:\d{4}|^\s*(?:\d{3,}|[-+]?\d*[.,]\d+(?:[eE].*)?)$")
+_VALUE = re.compile(r"\d{3}|\d[.,:]\d")  # no heading begins so
+_LEADING_UNIT = re.compile(rf"[(\[]?(?:{SECONDS}|sequence|units?)[)\]]?", re.IGNORECASE)
+_OTHER_UNIT = re.compile(r"[(\[].*[)\]]|-?|rpm|.C", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    """Attributes:
-    kinds: A letter for each column: `n` for numbers, `c` for a clock, `-` for anything else.
-    above, below: The lines around the rows.
+    """The rows of numbers in a text, and what stands around them.
+
+    Attributes:
+        kinds: A letter for each column: `n` for numbers, `c` for a clock, `-` for anything else.
     """
 
     rows: Rows
@@ -34,17 +39,39 @@ class Table:
     above: list[bytes]
     below: list[bytes]
 
+    def headings(self) -> tuple[list[str], list[str]]:
+        """Each column's name, and the same with its unit: the last line above, or the last two."""
+        lines = [line.lstrip(b"#% ") for line in self.above if re.search(rb"\w", line)][-2:]
+        width = len(self.kinds)
+        rows = [cells[:width] for cells in map(self.rows.marks.cells, lines) if len(cells) >= width]
+        rows = [row for row in rows if not any(_VALUE.match(cell.lstrip("-")) for cell in row)]
+        if len(rows) < 2 or not _are_units(rows[1], rows[0]):
+            return (rows[-1], rows[-1]) if rows else ([""] * width, [""] * width)
+        names = [f"CH{name}" if name.isdigit() else name for name in rows[0]]  # as Keysight's
+        return names, [f"{n} [{u.strip('()[]')}]" for n, u in zip(names, rows[1], strict=True)]
+
+    def settings(self) -> list[str]:
+        """Above the rows, beside the first of them, or below. A value may stand under its key."""
+        marks = self.rows.marks
+        above = [marks.cells(line) for line in self.above if line.strip()]
+        pairs = list(zip(*above[-2:], strict=False))[len(self.kinds) :]
+        rows = map(marks.cells, self.rows.first(32) if "-" in self.kinds else ())
+        beside = ([c * (k == "-") for c, k in zip(row, self.kinds, strict=False)] for row in rows)
+        lines = (*above, *pairs, *beside, *map(marks.cells, self.below))
+        return settings_in((" " if marks.delimiter == " " else "\t").join(row) for row in lines)
+
 
 def find_table(text: Text, size: int, skip_rows: int) -> Table:
     """The commonest shape among the first lines is taken for the table's."""
-    lines = next(text()).split(b"\n", skip_rows + _HEAD_LINES)[skip_rows:-1]
+    lines = next(after(text, skip_rows), b"").split(b"\n", _HEAD_LINES)[:-1]
     if any(b"\0" in line for line in lines[:8]):
         raise FormatError("is not text. Give its --encoding, or save it as WAV or CSV.")
     filled = {n: line for n, line in enumerate(lines) if not BLANK.match(line)}
     filled = {n: line for n, line in filled.items() if not COMMENT.match(line)}
     longest = max(filled.values(), key=len, default=b" ")
-    if len(re.findall(rb"\d[\s,;|]+[-+.\d\"]", longest)) > max(MAX_CHANNELS, size / len(longest)):
-        return find_table(partial(_turned, text, _marks([longest]), skip_rows), size, 0)
+    widest = max(MAX_CHANNELS, size / len(longest))  # a table is longer than it is wide
+    if len(longest) > widest and len((marks := _marks([longest])).cells(longest)) > widest:
+        return find_table(partial(_turned, partial(after, text, skip_rows), marks), size, 0)
     sample = list(filled.values())[len(filled) // 2 :]
     sample = sample[:: len(sample) // 32 + 1]
     marks = _marks(sample)
@@ -62,22 +89,12 @@ def find_table(text: Text, size: int, skip_rows: int) -> Table:
     return Table(rows, kinds, lines[:start], below[::-1])
 
 
-def headings(table: Table) -> tuple[list[str], list[str]]:
-    """Each column's name and unit: the last line above the rows, or the last two."""
-    lines = [line.lstrip(b"#% ") for line in table.above if re.search(rb"\w", line)][-2:]
-    width = len(table.kinds)
-    rows = [cells[:width] for cells in map(table.rows.marks.cells, lines) if len(cells) >= width]
-    rows = [row for row in rows if not any(map(_SETTING.search, row))]
-    if len(rows) == 2 and _are_units(rows[1]) and not _are_units(rows[0]):
-        # An oscilloscope may head its channels with bare numbers.
-        names = [f"CH{name}" if name.isdigit() else name for name in rows[0]]
-        return names, [unit.strip("()[]") for unit in rows[1]]
-    return rows[-1] if rows else [""] * width, [""] * width
-
-
-def _are_units(cells: list[str]) -> bool:
-    seconds = re.fullmatch(rf"[(\[]?{SECONDS}[)\]]?", cells[0], re.IGNORECASE)
-    return bool(seconds) or any(stated_unit(c) or c[:1] + c[-1:] in ("()", "[]") for c in cells)
+def _are_units(cells: list[str], above: list[str]) -> bool:
+    """Under a title or a setting, a `g` or a `V` is only a column's name."""
+    if not all(above[1:]) or any(re.search(r"=|:\s", cell) for cell in above):
+        return False
+    plain = all(stated_unit(cell) or _OTHER_UNIT.fullmatch(cell) for cell in cells)
+    return plain or bool(_LEADING_UNIT.fullmatch(cells[0]))
 
 
 def _marks(sample: list[bytes]) -> Marks:
@@ -112,9 +129,9 @@ def _is_row(cells: list[str], kinds: str) -> bool:
     )
 
 
-def _turned(text: Text, marks: Marks, skip_rows: int) -> Iterator[bytes]:
+def _turned(text: Text, marks: Marks) -> Iterator[bytes]:
     """A text whose samples run along its rows, as one in which they run down columns."""
-    lines = [marks.cells(line) for line in b"".join(text()).split(b"\n")[skip_rows:]]
+    lines = [marks.cells(line) for line in b"".join(text()).split(b"\n")]
     above = ["\t".join(cells) for cells in lines if 0 < len(cells) <= MAX_CHANNELS]
     turned = zip_longest(*(cells for cells in lines if len(cells) > MAX_CHANNELS), fillvalue="")
     yield "\n".join([*above, *map("\t".join, turned), ""]).encode()

@@ -12,7 +12,9 @@ from nptdms import TdmsFile
 from nptdms.log import log_manager
 
 from hi_daq.formats import (
+    HEAD_ROWS,
     Channel,
+    Column,
     Contents,
     FormatError,
     Timing,
@@ -21,7 +23,7 @@ from hi_daq.formats import (
     recut,
     unit_as_read,
 )
-from hi_daq.formats.columns import HEAD_ROWS, Column, timing_by, why_no_signal
+from hi_daq.formats.roles import role_of, timing_by
 from hi_daq.formats.settings import as_settings, timing_in
 from hi_daq.layout import Layout
 from hi_daq.rates import rate_of_step
@@ -48,7 +50,7 @@ def inspect(path: Path, layout: Layout) -> Contents:
                 if len(each) > 1 and each.dtype.kind in "iufM":
                     place = f"{group.name}/{each.name}"
                     column = Column.of(each.name, place, each[:HEAD_ROWS], each[-1:])
-                    if not (reason := why_no_signal(column)):
+                    if not (reason := role_of(column)):
                         signals.append(each)
                         continue
                     unread.append(f"{place}: {reason}")

@@ -1,8 +1,7 @@
 """Signals among named arrays, with the settings beside them, as MAT, HDF5 and NumPy keep them."""
 
-import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from hi_daq.formats import (
+    HEAD_ROWS,
     Channel,
+    Column,
     Contents,
     FormatError,
     Timing,
@@ -20,8 +21,10 @@ from hi_daq.formats import (
     spans,
     unit_as_read,
 )
-from hi_daq.formats.columns import HEAD_ROWS, Column, sort_out, timing_by, why_no_signal
+from hi_daq.formats.columns import signals_among, stated_columns
+from hi_daq.formats.roles import role_of, timing_by
 from hi_daq.formats.settings import as_settings, timing_in
+from hi_daq.layout import Layout
 from hi_daq.measurements import MIN_FRAMES
 from hi_daq.source import Samples
 from hi_daq.unit_names import stated_unit, units_in_headings
@@ -87,77 +90,60 @@ def variables_in(key: Key, data: Any) -> Iterator[tuple[Key, Any]]:
                 yield (*key, field) if field else key, array
 
 
-def inspect(kind: str, opened: Opener, joint: str = ".") -> Contents:
+def inspect(kind: str, opened: Opener, layout: Layout, joint: str = ".") -> Contents:
     """`joint` stands between the parts of a name."""
-    settings: defaultdict[Key, dict[str, Any]] = defaultdict(dict)
-    tables: list[tuple[Key, Array, list[int], Column | None]] = []
+    signals: dict[Key, tuple[Array, dict[int, Column], Column | None]] = {}
     clocks: dict[Key, tuple[int, Column]] = {}
     unread: list[str] = []
     with opened() as variables:
-        for key, value in variables.items():
-            if not isinstance(value, Array):
-                owner, _, own = key[-1].rpartition("_")  # x_unit is of x
-                of_one = isinstance(variables.get((*key[:-1], owner)), Array)
-                settings[(*key[:-1], owner) if of_one else key[:-1]][
-                    (own if of_one else key[-1]).lower()
-                ] = value
-        for key, array in variables.items():
-            if not isinstance(array, Array):
-                continue
-            columns = _columns(joint.join(key), array, _names(key, array, settings, variables))
+        arrays = {key: each for key, each in variables.items() if isinstance(each, Array)}
+        settings = _Settings(variables, arrays)
+        for key, array in arrays.items():
+            names = settings.names(key, array.width)
+            names = stated_columns(layout, names) if array.width > 1 else names
+            columns = _columns(joint.join(key), array, names)
             if array.width > 1:
-                signals, clock, others = sort_out(columns)
-                tables.append((key, array, signals, clock))
+                kept, clock, others = signals_among(columns, layout)
+                signals[key] = array, {n: columns[n] for n in kept}, clock
                 unread += others
-            elif reason := _why_no_signal(key[-1], columns[0]):
-                unread.append(f"{joint.join(key)}: {reason}")
-                if reason == "times":
-                    clocks[key] = (
-                        array.frames,
-                        replace(columns[0], label=columns[0].label or key[-1]),
-                    )
+                continue
+            alone = replace(columns[0], label=names[0] or key[-1])
+            # With no name of its own, as dSPACE's X(1).Data, a clock is known by its values.
+            clocklike = alone.runs_from_zero or (alone.rises and "time" in key[-1].lower())
+            if role := role_of(alone) or "times" * (clocklike and not names[0]):
+                unread.append(f"{alone.place}: {role}")
+                clocks |= {key: (array.frames, alone)} if role == "times" else {}
             else:
-                tables.append((key, array, [0], None))
-    if not tables:
+                signals[key] = array, columns, None
+        channels, notes = [], list[str]()
+        for key, (array, columns, clock) in signals.items():
+            clock = clock or _clock_for(key, array.frames, clocks)
+            timing, more = timing_by(clock, array.frames, settings.timing(key))
+            notes += more
+            channels += _channels(
+                key, joint, array, columns, timing, settings.units(key, array.width)
+            )
+    if not signals:
         raise FormatError(
             f"holds no signal: no row, column or matrix of {MIN_FRAMES} or more real numbers. "
             "Save the samples as a numeric variable or a field of a struct."
         )
-
-    channels, places, notes = [], [], list[str]()
-    for key, array, signals, clock in tables:
-        whole, names = joint.join(key), _names(key, array, settings, variables)
-        timing, more = timing_by(
-            clock or _clock_for(key, array.frames, clocks), array.frames, _stated(key, settings)
-        )
-        notes += more
-        # A struct's unit is not that of the structs within it.
-        units = _for_each({**settings[key[:-1]], **settings[key]}, _UNIT_KEYS, array.width)
-        for number, column in enumerate(signals, 1):
-            place = f"{whole}:{number}" if len(signals) > 1 else whole
-            name, stated = names[column] or place, stated_unit(units[column])
-            unit = unit_as_read(
-                stated or units_in_headings([name])[0] if not units[column] else stated, array.dtype
-            )
-            group = joint.join(key[:-1]) if array.field else whole
-            unit_from = "its unit setting" if stated else "its name"
-            channels.append(
-                Channel(
-                    name,
-                    place,
-                    array.frames,
-                    timing,
-                    group,
-                    full_scale_of(array.dtype),
-                    unit,
-                    unit_from,
-                )
-            )
-            places.append((key, column))
-    read = partial(_read, opened, places)
+    read = partial(_read, opened, [(key, n) for key, (_, own, _) in signals.items() for n in own])
     return Contents(
         kind, tuple(channels), read, "the longer axis", tuple(dict.fromkeys(notes)), tuple(unread)
     )
+
+
+def _channels(
+    key: Key, joint: str, array: Array, columns: dict[int, Column], timing: Timing, units: list[str]
+) -> Iterator[Channel]:
+    whole, full_scale = joint.join(key), full_scale_of(array.dtype)
+    group = joint.join(key[:-1]) if array.field else whole
+    for number, (n, column) in enumerate(columns.items(), 1):
+        place = f"{whole}:{number}" if len(columns) > 1 else whole
+        name, origin = column.label or place, "a setting" if units[n] else "its name"
+        unit = unit_as_read(stated_unit(units[n]) or units_in_headings([name])[0], array.dtype)
+        yield Channel(name, place, array.frames, timing, group, full_scale, unit, origin)
 
 
 def _read(
@@ -170,39 +156,14 @@ def _read(
             yield np.array([pieces[key][column] for key, column in wanted], np.float32)
 
 
-def _columns(place: str, array: Array, names: list[str]) -> list[Column]:
+def _columns(place: str, array: Array, names: list[str]) -> dict[int, Column]:
     heads = array.piece(0, min(HEAD_ROWS, max(MIN_FRAMES, _HEAD_CELLS // array.width)))
     lasts = array.piece(array.frames - 1, array.frames)
-    return [
-        Column.of(name, f"column {n} of {place}" if array.width > 1 else place, head, last)
-        for n, (name, head, last) in enumerate(zip(names, heads, lasts, strict=True), 1)
-    ]
-
-
-def _why_no_signal(name: str, column: Column) -> str:
-    """Of a lone row or column. One with no name of its own holds times if it rises from zero."""
-    timed = column.runs_from_zero or (column.rises and re.search(r"(?i)(?<![a-z])time", name))
-    reason = why_no_signal(replace(column, label=column.label or name))
-    return reason or "times" * bool(timed and not column.label)
-
-
-def _names(
-    key: Key, array: Array, settings: defaultdict[Key, dict[str, Any]], variables: Variables
-) -> list[str]:
-    """By its own settings, or by those of a struct in which it is the only array."""
-    own = settings[key]
-    if key[:-1] and settings[key[:-1]].keys() & _NAME_KEYS:
-        beside = (v for k, v in variables.items() if k[:-1] == key[:-1] and k != key)
-        own = own if any(isinstance(each, Array) for each in beside) else settings[key[:-1]] | own
-    names = _for_each(own, _NAME_KEYS, array.width)
-    return names if len(set(names)) == len(names) else [""] * len(names)
-
-
-def _for_each(settings: dict[str, Any], keys: Sequence[str], width: int) -> list[str]:
-    value = next(filter(None, map(settings.get, keys)), "")
-    return (
-        value if isinstance(value, list) and len(value) == width else [str(value).strip()] * width
-    )
+    return {
+        n: Column.of(name, f"column {n + 1} of {place}" if array.width > 1 else place, head, last)
+        for n, (name, head, last) in enumerate(zip(names, heads, lasts, strict=True))
+        if name != "-" or array.width == 1
+    }
 
 
 def _shared(one: Key, other: Key) -> int:
@@ -218,12 +179,38 @@ def _clock_for(key: Key, frames: int, clocks: dict[Key, tuple[int, Column]]) -> 
     return near[0] if near and np.allclose(spans_s, spans_s[0], rtol=1e-3) else None
 
 
-def _stated(key: Key, settings: defaultdict[Key, dict[str, Any]]) -> Timing:
-    """By the settings nearest to a variable, or else anywhere in the file, if those agree."""
-    timing = Timing()
-    for length in range(len(key), -1, -1):
-        timing = timing.or_else(timing_in(as_settings(settings[key[:length]])))
-    if timing.rate_hz:
-        return timing
-    anywhere = timing_in([line for own in settings.values() for line in as_settings(own)])
-    return timing.or_else(Timing(anywhere.rate_hz, anywhere.rate_from))
+class _Settings:
+    """By the variable, struct or group that they are of. `x_unit` is of `x`."""
+
+    def __init__(self, variables: Variables, arrays: Collection[Key]) -> None:
+        self._arrays_in = Counter(key[:-1] for key in arrays)
+        self._of: defaultdict[Key, dict[str, Any]] = defaultdict(dict)
+        for key, value in variables.items():
+            owner, _, own = key[-1].rpartition("_")
+            if (*key[:-1], owner) in arrays and key not in arrays:
+                self._of[*key[:-1], owner][own.lower()] = value
+            elif key not in arrays:
+                self._of[key[:-1]][key[-1].lower()] = value
+        self._anywhere = timing_in([each for own in self._of.values() for each in as_settings(own)])
+
+    def names(self, key: Key, width: int) -> list[str]:
+        """Its own, or those of a struct in which it is the only array."""
+        alone = len(key) > 1 and self._arrays_in[key[:-1]] == 1
+        names = self._for_each([key[:-1], key] if alone else [key], _NAME_KEYS, width)
+        return names if len(set(names)) == width else [""] * width
+
+    def units(self, key: Key, width: int) -> list[str]:
+        """A struct's unit is not that of the structs within it."""
+        return self._for_each([key[:-1], key], _UNIT_KEYS, width)
+
+    def timing(self, key: Key) -> Timing:
+        """By the nearest settings, or else the rate anywhere in the file, if there is just one."""
+        timing = Timing()
+        for length in range(len(key), -1, -1):
+            timing = timing.or_else(timing_in(as_settings(self._of[key[:length]])))
+        return timing.or_else(Timing(self._anywhere.rate_hz, self._anywhere.rate_from))
+
+    def _for_each(self, owners: list[Key], keys: Sequence[str], width: int) -> list[str]:
+        values = (self._of[owner].get(key) for owner in owners[::-1] for key in keys)
+        value = next(filter(None, values), "")
+        return value if isinstance(value, list) and len(value) == width else [str(value)] * width

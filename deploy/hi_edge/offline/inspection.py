@@ -10,7 +10,7 @@ from hi_daq.archive import Archive
 from hi_daq.errors import DaqError
 from hi_daq.files import format_of
 from hi_daq.folders import entries_of
-from hi_daq.inventory import Inventory, Signal, inventory
+from hi_daq.inventory import ChannelFacts, Inventory, inventory
 from hi_daq.layout import Layout
 from hi_edge.config.route_table import tables_in
 from hi_edge.messages import utc
@@ -71,7 +71,7 @@ def _as_lines(found: Inventory) -> Iterator[str]:
     yield from (f"Note: {note}" for note in found.notes)
 
 
-def _facts(signal: Signal) -> dict[str, str]:
+def _facts(signal: ChannelFacts) -> dict[str, str]:
     def fact(text: str, origin: str | None) -> str:
         return f"{text}, from {origin}" if origin else "not stated"
 

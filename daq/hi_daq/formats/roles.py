@@ -1,0 +1,101 @@
+"""Telling signals from clocks and counters, and what a clock says, in a table of any format."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from hi_daq.formats import Column, FormatError, Timing
+from hi_daq.rates import RATE_TOLERANCE, SECONDS, SLOWEST_HZ, rate_of, seconds_in
+
+_DAY_S = 86_400
+_TIME = re.compile(
+    r"(?:t|x_value|x-axis|(?:elapsed|rel(?:ative)?|date|unix)?[ _/]?time(?:[ _]?stamps?|s)?"
+    rf"|zeit|temps|tiempo|tempo|(\w*seconds?))(?:[ _(\[/]+({SECONDS})[)\]]?)?"
+    rf"|.*[(\[]({SECONDS})[)\]]",
+    re.IGNORECASE,
+)
+
+
+def role_of(column: Column, *, leads: bool = False) -> str:
+    """`times`, `a counter`, or empty for a signal. Times with no heading lead and rise.
+
+    A heading like `t` must be borne out by rising, and `T`, a temperature too, by doing so from 0.
+    """
+    label = column.label
+    borne_out = column.runs_from_zero if label == "T" else column.rises or "time" in label.lower()
+    if column.is_stamps or (borne_out and _TIME.fullmatch(label)):
+        return "times"
+    if leads and column.rises and re.search(r"(?i)^freq|[(\[]k?hz[)\]]", label):
+        raise FormatError("holds a spectrum, by its first heading. Export the waveform instead.")
+    if column.head[0] % 1 == 0 and not (column.head % 1).any():
+        steps = np.diff(column.head)
+        if column.rises and len(moves := np.flatnonzero(steps)) > 9 and np.median(steps) == 0:
+            steps = np.diff(moves)  # the number of a packet, which holds several rows
+        if ((usual := np.median(steps)) > 0 and (steps == usual).mean() > 0.9) or (
+            leads and column.rises and label != "T"
+        ):
+            return "a counter"
+    return "times" * (leads and column.rises and label != "T")
+
+
+def sort_out(columns: Sequence[Column], stated: bool) -> tuple[list[str], Column | None]:
+    """Each column's role, and the clock. If the labels are `stated`, they alone count."""
+    roles: list[str] = []
+    for column in columns:
+        if stated or len(columns) == 1:
+            roles.append("times" * bool(column.is_stamps or _TIME.fullmatch(column.label)))
+        else:
+            roles.append(role_of(column, leads=all(roles) and column is not columns[-1]))
+    clocks = [column for column, role in zip(columns, roles, strict=True) if role == "times"]
+    for index, column in enumerate(columns):
+        if any(np.array_equal(column.head, clock.head) for clock in clocks):
+            roles[index] = "times"
+        elif column.label == "T" and column.rises and not clocks:
+            roles[index] = "times or temperatures"
+    # Of a date, a time of day and the seconds, the one that moves most often is the finest.
+    return roles, max(clocks, key=lambda each: (np.diff(each.head) > 0).sum(), default=None)
+
+
+def spelled_clock(four: Sequence[Column]) -> Column | None:
+    """The times of day, if the columns are hours, minutes, seconds and microseconds."""
+    whole = np.array([column.head for column in four[:3]])
+    if not ((whole % 1 == 0) & (whole >= 0) & (whole <= [[24], [60], [60]])).all():
+        return None
+    if min((np.diff([3600, 60, 1] @ whole) == 0).mean(), (np.diff(four[3].head) > 0).mean()) <= 0.8:
+        return None
+    values = np.dot([3600, 60, 1, 1e-6], [np.append(each.head, each.last) for each in four])
+    times_s = np.unwrap(values, period=_DAY_S)
+    if (rate_of(times_s[:-1]) or 0) < SLOWEST_HZ:
+        raise FormatError("holds no signal: its clock is too slow or uneven for vibration.")
+    return Column("", "the first four columns", times_s[:-1], times_s[-1], is_stamps=True)
+
+
+def timing_by(clock: Column | None, frames: int, stated: Timing) -> tuple[Timing, list[str]]:
+    """What a clock tells, before what settings have `stated`, with notes on where it is off."""
+    if clock is None:
+        return stated, []
+    if not np.isfinite(np.append(clock.head, clock.last)).all():
+        raise FormatError("has a NaN or infinite value in its time column. Correct that row.")
+    found, first = _TIME.fullmatch(clock.label), float(clock.head[0])
+    unit = "s" if clock.is_stamps else found and (found[2] or found[3] or found[1])
+    units_s = [seconds_in(unit)] if unit else [1, 1e-3, 1e-6, 1e-9]
+    unix_s = next((each for each in units_s if 1e9 < first * each < 4e9), None)
+    unit_s, origin = unix_s or units_s[0], f"the times in {clock}"
+    time = first * unit_s if unix_s or (clock.is_stamps and first > 2 * _DAY_S) else None
+    of_day_s = first if clock.is_stamps and not time else None
+    timing = Timing(None, "", time, origin, of_day_s).or_else(stated)
+    rate_hz, notes = rate_of(times_s := (clock.head - first) * unit_s), []
+    if not rate_hz or (rate_hz < SLOWEST_HZ and (stated.rate_hz or not (unit or unix_s))):
+        return timing, []
+    if not math.isclose(stated.rate_hz or 0, rate_hz, rel_tol=RATE_TOLERANCE):
+        timing = replace(timing, rate_hz=rate_hz, rate_from=origin)
+        if stated.rate_hz:
+            notes.append(f"states {stated.rate_hz:g} Hz, but is read at its times' {rate_hz:g} Hz.")
+    step_s = 1 / (timing.rate_hz or rate_hz)
+    jump_s = (clock.last - first) * unit_s - (frames - 1) * step_s
+    if abs(jump_s) > max(np.percentile(np.diff(times_s), 99), frames * step_s * 1e-4):
+        notes.append(f"has times that jump by {jump_s:+.3g} s in all. Read as one stretch.")
+    return timing, notes
