@@ -90,7 +90,7 @@ def test_a_folder_that_cannot_be_replayed_shows_one_file_and_the_cause(tmp_path,
 def test_every_command_reads_a_table_as_the_options_state_it(tmp_path):
     (point := tmp_path / "route" / "pump").mkdir(parents=True)
     for seed, name in enumerate(["baseline", "2024-05-01"]):
-        signal = Bearing(seed=seed).samples(25_600 * 2, 25_600)
+        signal = Bearing().signal(25_600, 2, seed=seed)
         rows = (f"{i / 25.6:.5f};7,5;{x:.6f}" for i, x in enumerate(signal))
         (point / f"{name}.csv").write_text("\n".join(["1;2;3", "Côté;b;c", *rows]), "cp1252")
     visit, baseline = point / "2024-05-01.csv", point / "baseline.csv"

@@ -63,9 +63,10 @@ def _as_lines(found: Inventory) -> Iterator[str]:
     shared = {key: text for key, text in facts[0].items() if all(f[key] == text for f in facts)}
     yield from (f"  {key:<9} {text}" for key, text in shared.items())
     for signal, own in zip(found.channels, facts, strict=True):
-        name = f"{signal.name}, in " if signal.name and signal.name != signal.place else ""
+        place = [signal.place] if signal.place != f"channel {signal.number}" else []
+        name = ", in ".join(dict.fromkeys(filter(None, [signal.name, *place])))
         level = "flat" if signal.level_db is None else f"{signal.level_db:.2f} dB"
-        yield f"  {f'Channel {signal.number}':<9} {name}{signal.place}: {level}"
+        yield f"  {f'Channel {signal.number}':<9} {f'{name}: ' if name else ''}{level}"
         yield from (f"    {key:<7} {text}" for key, text in own.items() if key not in shared)
     yield from (f"  Not read  {each}" for each in found.not_read)
     yield from (f"Note: {note}" for note in found.notes)
