@@ -5,14 +5,17 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.warm_start import WarmStart
+
 BIN = Path(sys.executable).parent
+WARM_START = WarmStart()
 
 
 def run(program, *args, check=True, **options):
     """Run `hi-edge` or `hi-train`. With `check`, it must succeed; it never shows a traceback."""
-    done = subprocess.run(
-        [BIN / program, *map(str, args)], capture_output=True, text=True, **options
-    )
+    command = [BIN / program, *map(str, args)]
+    warm = program == "hi-edge" and options.keys() <= {"cwd"} and WARM_START.run(command, **options)
+    done = warm or subprocess.run(command, capture_output=True, text=True, **options)
     assert "Traceback" not in done.stderr, done.stderr
     assert not check or done.returncode == 0, done.stderr
     return done

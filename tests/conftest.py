@@ -10,6 +10,7 @@ import pytest
 from hypothesis import settings
 
 from benchmarks.quality.public_data import unpacked_lives
+from tests.commands import WARM_START
 from tests.contract import Witness
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -27,6 +28,12 @@ def pytest_collection_modifyitems(items):
 def witness():
     with Witness().watching() as watching:
         yield watching
+
+
+@pytest.fixture(scope="session", autouse=True)
+def warm_start():
+    with WARM_START.serving():
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -11,6 +11,7 @@ from jsonschema import Draft202012Validator
 
 from hi_edge.messages import TOPIC_ROOT, Payload
 from tests.broker import Subscriber
+from tests.warm_start import WarmStart
 
 INTEGRATIONS = Path(__file__).parents[1] / "integrations"
 _LINE = f'{{"topic":"{TOPIC_ROOT}/'
@@ -42,6 +43,7 @@ class Witness:
             for owner, name, note in (
                 (Payload, "__init__", self._note_made),
                 (subprocess.Popen, "communicate", self._note_printed),
+                (WarmStart, "run", self._note_run),
                 (Subscriber, "publish", self._note_forged),
                 (Subscriber, "__exit__", self._note_heard),
             ):
@@ -66,6 +68,10 @@ class Witness:
         *whole, _unfinished = text.split("\n")
         for line in (json.loads(line) for line in whole if line.startswith(_LINE)):
             self._seen.append((line["topic"].rpartition("/")[2], line["payload"]))
+
+    def _note_run(self, done, *_args, **_options):
+        if done:
+            self._note_printed([done.stdout])
 
     def _note_forged(self, _result, subscriber, topic, payload, retain=False):
         """What a test itself publishes is often wrong on purpose."""
