@@ -12,7 +12,7 @@ from hi_daq.simulator import Bearing
 from hi_daq.source import Block
 from hi_edge.errors import EdgeError
 from hi_edge.scoreboard.cases import Case
-from hi_edge.scoreboard.evaluation import read_cases
+from hi_edge.scoreboard.evaluation import _scored, read_cases
 from hi_edge.scoreboard.rivals import RIVALS, RMS, Figures, rival_alarms
 from hi_edge.scoreboard.scoring import HI_EDGE, JUDGES, score
 from hi_edge.scoreboard.totals import totals
@@ -190,3 +190,19 @@ def test_a_rival_needs_three_in_a_row_and_ends_after_thirty_quiet():
     highs = [1, 1, 0, 1, 1, 1, *[0] * 29, 1, *[0] * 30, 1, 1, 1]
     alarms = rival_alarms(learned, dict(enumerate(map(figures, highs))))
     assert alarms == {rival: [(5, 65), (68, np.inf)] for rival in RIVALS}
+
+
+def test_many_cases_share_their_baselines_and_each_scores_as_it_does_alone(tmp_path, monkeypatch):
+    for name, bearing, seed in [("a", GOOD, 1), ("b", WORN, 2), ("x", GOOD, 3), ("y", WORN, 4)]:
+        soundfile.write(tmp_path / f"{name}.wav", bearing.signal(12_800, 2, seed=seed), 12_800)
+    rows = ["x.wav,healthy,a.wav", "y.wav,faulty,a.wav", "y.wav,faulty,b.wav"]
+    text = "\n".join(["file,label,baseline", *rows])
+    alone = [score(entry.case, shipped()) for entry in entries(tmp_path, text)]
+    assert alone[1].last_hi != alone[2].last_hi
+
+    monkeypatch.setattr("hi_edge.scoreboard.evaluation._CASES_A_PROCESS", 0)
+    for cores in (0, 2):
+        monkeypatch.setattr("hi_edge.offline.forked.process_count", lambda cores=cores: cores)
+        together = [each for each, _ in _scored(entries(tmp_path, text), shipped())]
+        assert together == alone
+        assert [each.hi.tolist() for each in together] == [each.hi.tolist() for each in alone]

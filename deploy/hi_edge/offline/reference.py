@@ -139,10 +139,12 @@ def learn_reference(
     models: Models,
     listener: Listener | None = None,
     adjust: Adjust = unchanged,
+    *,
+    forks: bool = True,
 ) -> dict[str, PointState]:
     """Each point as it starts with the baseline of the whole recording."""
     learner = Learner(config, models, adjust, listener)
-    with closing(Workers(learner.monitor.analyse)) as workers:
+    with closing(Workers(learner.monitor.analyse, forks=forks)) as workers:
         learner.hear(archive.with_files(), workers)
     archive.notes += [
         Doubt(
@@ -152,14 +154,6 @@ def learn_reference(
         for point, usable in learner.lacking.items()
     ]
     return learner.states(archive.notes)
-
-
-def monitor_by_reference(
-    reference: Archive, config: Config, models: Models, span_s: float
-) -> Monitor:
-    """A monitor that has learned the reference, for a recording that lasts `span_s`."""
-    states = learn_reference(reference, config, models)
-    return monitor_with_baselines(states, config, models, span_s)
 
 
 def monitor_with_baselines(

@@ -101,10 +101,10 @@ def _lender(entry: ListedCase, entries: Sequence[ListedCase]) -> ListedCase | No
         and not other.case.sensor_fault
         and round(other.archive.rate_hz) == round(entry.archive.rate_hz)
         and not differ(other.archive.units[0], entry.archive.units[0])
-        and not _overlap(entry, other)
         and _tachs_agree(entry, other)
     )
-    return min(fitting, key=unlikeness, default=None)
+    likest = sorted(fitting, key=unlikeness)
+    return next((other for other in likest if not _overlap(entry, other)), None)
 
 
 def _usual_rpm(entry: ListedCase) -> float | None:

@@ -1,6 +1,7 @@
 """From a list of cases to its scorecard, as `hi-edge evaluate` does it."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 
 from rich.progress import track
@@ -8,13 +9,17 @@ from rich.progress import track
 from hi_daq.archive import Archive
 from hi_daq.duration import format_duration
 from hi_daq.layout import UNSTATED, Layout
+from hi_edge.offline.forked import Jobs, process_count
 from hi_edge.scoreboard import reports
 from hi_edge.scoreboard.baselines import with_baseline
 from hi_edge.scoreboard.entries import ListedCase, as_columns, blamed_on, read_entries
+from hi_edge.scoreboard.playing import Learned
 from hi_edge.scoreboard.scorecard import Scorecard
 from hi_edge.scoreboard.scoring import Score, score
 from hi_edge.status.console import plain_console
 from hi_inference.models import Models, load_models
+
+_CASES_A_PROCESS = 4  # with fewer, the longest would keep the other cores waiting
 
 
 def evaluate_list(
@@ -35,18 +40,18 @@ def evaluate_list(
         files = (file.path for entry in entries for a in _archives(entry) for file in a.files)
         reports.check_report(report, [path, *bundles, *files, *filter(None, [bearing_table])])
     scores = []
-    # The bar has no thread of its own, since each case forks its workers.
-    for entry in track(
-        entries,
+    # The bar has no thread of its own, of which a fork would take a copy.
+    for result, said in track(
+        _scored(entries, models),
         "Scoring",
+        total=len(entries),
         auto_refresh=False,
         console=errors,
         transient=True,
         disable=not errors.is_terminal,
     ):
-        with blamed_on(entry.row):
-            scores.append(score(entry.case, models, parallel=True))
-        notes += [as_columns(note) for archive in _archives(entry) for note in archive.notes]
+        scores.append(result)
+        notes += said
     card = Scorecard(
         scores,
         [entry.baseline_name for entry in entries],
@@ -75,6 +80,25 @@ def read_cases(
             models.check_rate(entry.archive.rate_hz)
             entries.append(with_baseline(entry, listed))
     return entries
+
+
+def _scored(entries: Sequence[ListedCase], models: Models) -> Iterator[tuple[Score, list[str]]]:
+    """Each case's score and notes. The cores take whole cases, or share each of a few long ones."""
+    lengths_s = [sum(file.duration_s for file in entry.archive.files) for entry in entries]
+    shared = sum(lengths_s) < _CASES_A_PROCESS * process_count() * max(lengths_s, default=0)
+    baselines: Learned = {}
+
+    def scored(number: int) -> tuple[Score, list[str]]:
+        entry = entries[number]
+        with blamed_on(entry.row):
+            result = score(entry.case, models, baselines, parallel=shared)
+        return result, [as_columns(note) for archive in _archives(entry) for note in archive.notes]
+
+    if shared:
+        yield from map(scored, range(len(entries)))
+    else:
+        with closing(Jobs(scored, len(entries))) as jobs:
+            yield from jobs
 
 
 def _archives(entry: ListedCase) -> list[Archive]:

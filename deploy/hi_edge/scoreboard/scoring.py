@@ -12,7 +12,7 @@ from hi_edge.judging.analysis import signal_of
 from hi_edge.messages import FAULT_KINDS
 from hi_edge.scoreboard.alarms import AlarmLog
 from hi_edge.scoreboard.cases import FAULTY, Case
-from hi_edge.scoreboard.playing import play
+from hi_edge.scoreboard.playing import Learned, play
 from hi_edge.scoreboard.rivals import RIVALS, RMS, Figures, rival_alarms
 from hi_inference.models import Models
 from hi_inference.parts import PARTS
@@ -107,7 +107,9 @@ class Score:
         return 0.0 if ours is None else max(last - ours, 1) / max(last - rule, 1)
 
 
-def score(case: Case, models: Models, *, parallel: bool = False) -> Score:
+def score(
+    case: Case, models: Models, baselines: Learned | None = None, *, parallel: bool = False
+) -> Score:
     """Play a case to the monitor and to the rivals. `parallel` analyses it on several cores.
 
     The rivals learn from the measurements that the monitor learned from. They watch from where it
@@ -120,7 +122,8 @@ def score(case: Case, models: Models, *, parallel: bool = False) -> Score:
     watched: dict[int, Figures] = {}
     states: Counter[str] = Counter()
     his, levels_db = [], []
-    for number, outcome in enumerate(play(case, models, parallel=parallel)):
+    outcomes = play(case, models, {} if baselines is None else baselines, parallel=parallel)
+    for number, outcome in enumerate(outcomes):
         reading, analysis = outcome.reading, outcome.analysis
         assert reading
         assert analysis
