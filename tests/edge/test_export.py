@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hi_daq.formulas import inert
 from hi_daq.simulator import Bearing
 from hi_edge.clips.recorder import ClipRecorder
 from hi_edge.commands import Command
 from hi_edge.control.client import send
 from hi_edge.errors import EdgeError
 from hi_edge.export.folder import export
-from hi_edge.export.sheets import inert
 from hi_edge.store import trends
 from hi_edge.store.speeds import keep_speeds
 from hi_train.lives import open_life

@@ -1,7 +1,10 @@
 import pytest
 
+from hi_edge.fleet import table
+from hi_edge.judging import concern
+from hi_edge.judging.detector import detectors
 from hi_edge.judging.point import Episode, Life, PointState
-from hi_edge.messages import Reading, utc
+from hi_edge.messages import FAULT_KINDS, Reading, utc
 from hi_edge.status.conclusion import conclusion
 from hi_edge.status.explanation import explained
 from hi_edge.status.point import SPEED_FAULT, WRONG_SPEED
@@ -220,3 +223,9 @@ def test_a_low_hi_without_an_alarm_comes_before_points_that_are_not_judged():
 
     assert rank("running", 0) < rank("sensor_fault") < rank("learning") < rank("stopped")
     assert rank("stopped") < rank("running", 1)
+
+
+def test_what_is_restated_to_keep_watch_quick_agrees_with_its_source():
+    assert (concern._PARTS, concern._HEALTHY) == (PARTS, HEALTHY)
+    ranks = {kind: detectors()[kind].rank for kind in FAULT_KINDS}
+    assert sorted(ranks, key=ranks.get) == sorted(ranks, key=lambda kind: table._RANKS.get(kind, 0))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from hi_edge.clips.pieces import Margin, Piece
+from hi_edge.clips.pieces import ClipPiece, Margin
 from hi_edge.judging.monitor import Outcome
 from hi_inference.baseline import Baseline
 from hi_inference.operating_state import OperatingState
@@ -26,7 +26,7 @@ class HealthyRecording:
             kept = set() if outcome.state.wear else {state.number for state in states}
             for number in held.keys() - kept:
                 del held[number]
-            piece, analysis = Piece.of(outcome), outcome.analysis
+            piece, analysis = ClipPiece.of(outcome), outcome.analysis
             if kept and piece and analysis and states[-1].fits(analysis.evidence):
                 frames = round(self._margin_s * piece.block.rate_hz)
                 held.setdefault(states[-1].number, Margin()).take(piece.own(), frames)

@@ -16,7 +16,7 @@ _LEAST_S = 0.25  # a scrap of a burst could not be judged when its clip is repla
 
 
 @dataclass(frozen=True)
-class Piece:
+class ClipPiece:
     """All or part of one point's measurement, with samples of shape (1, frames)."""
 
     block: Block
@@ -73,13 +73,13 @@ class Piece:
         )
 
 
-class Margin(deque[Piece]):
+class Margin(deque[ClipPiece]):
     """The latest pieces."""
 
     def __init__(self) -> None:
         super().__init__(maxlen=MOST_PIECES)
 
-    def take(self, piece: Piece, frames: int) -> None:
+    def take(self, piece: ClipPiece, frames: int) -> None:
         """Add a piece, and let go of all but about that many frames."""
         self.append(piece.last(frames))
         while frames_of(self) - self[0].block.frames >= frames:
@@ -88,5 +88,5 @@ class Margin(deque[Piece]):
             self[0] = self[0].last(self[0].block.frames - excess)
 
 
-def frames_of(pieces: Iterable[Piece]) -> int:
+def frames_of(pieces: Iterable[ClipPiece]) -> int:
     return sum(piece.block.frames for piece in pieces)

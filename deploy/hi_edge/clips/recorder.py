@@ -10,7 +10,7 @@ from hi_edge.clips.file_names import stamp
 from hi_edge.clips.folder import ClipFolder
 from hi_edge.clips.healthy_recording import HealthyRecording
 from hi_edge.clips.lives import Series, Stage
-from hi_edge.clips.pieces import MOST_PIECES, Margin, Piece, frames_of
+from hi_edge.clips.pieces import MOST_PIECES, ClipPiece, Margin, frames_of
 from hi_edge.clips.writer import Writer
 from hi_edge.config.settings import Config
 from hi_edge.judging.monitor import Outcome
@@ -38,7 +38,7 @@ class _Track:
     before: Margin = field(default_factory=Margin)
     clip: Clip | None = None
     written_frames: int = 0
-    after: list[Piece] = field(default_factory=list)
+    after: list[ClipPiece] = field(default_factory=list)
     series: dict[tuple[int, Stage], Series] = field(default_factory=dict)
 
 
@@ -73,7 +73,7 @@ class ClipRecorder:
         self._writer.states.update({outcome.point: outcome.state for outcome in outcomes})
         self._points = len(self._writer.states)
         for outcome in outcomes:
-            if piece := Piece.of(outcome):
+            if piece := ClipPiece.of(outcome):
                 if self._live:
                     self._writer.tick(piece.block.time)
                 self._take(outcome, piece)
@@ -92,7 +92,7 @@ class ClipRecorder:
             self._writer.submit(attach, 0, 3 * self._all_margins())
         return _Track(baselines={None, *(clip.baseline for clip in clips if clip.healthy)})
 
-    def _take(self, outcome: Outcome, piece: Piece) -> None:
+    def _take(self, outcome: Outcome, piece: ClipPiece) -> None:
         if outcome.point not in self._tracks:
             self._tracks[outcome.point] = self._begin(outcome)
         track, rate_hz = self._tracks[outcome.point], piece.block.rate_hz
@@ -121,7 +121,7 @@ class ClipRecorder:
             self._sample_life(track, outcome, piece)
         track.before.take(piece, self._margin_frames)
 
-    def _keep_healthy(self, track: _Track, outcome: Outcome, piece: Piece) -> None:
+    def _keep_healthy(self, track: _Track, outcome: Outcome, piece: ClipPiece) -> None:
         """As a rule, these are the last measurements that the baseline was learned from."""
         diagnosis = outcome.analysis.diagnosis if outcome.analysis else None
         if diagnosis and diagnosis.suggested:  # damage that no reading names
@@ -132,7 +132,7 @@ class ClipRecorder:
                 track.baselines.add(clip.baseline)
 
     def _keep_events(
-        self, track: _Track, outcome: Outcome, piece: Piece, events: list[Event]
+        self, track: _Track, outcome: Outcome, piece: ClipPiece, events: list[Event]
     ) -> None:
         if track.written_frames > _LONGEST_CLIP * max(self._margin_frames, piece.block.frames):
             self._end_clip(track)
@@ -149,7 +149,7 @@ class ClipRecorder:
         track.written_frames += frames_of([*lead, piece])
         track.after = []
 
-    def _keep_after(self, track: _Track, piece: Piece) -> None:
+    def _keep_after(self, track: _Track, piece: ClipPiece) -> None:
         track.after.append(piece.first(self._margin_frames - frames_of(track.after)))
         if frames_of(track.after) >= self._margin_frames or len(track.after) == MOST_PIECES:
             self._end_clip(track)
@@ -159,7 +159,7 @@ class ClipRecorder:
             self._write(track.clip, track.written_frames, track.after)
         track.clip, track.written_frames, track.after = None, 0, []
 
-    def _sample_life(self, track: _Track, outcome: Outcome, piece: Piece) -> None:
+    def _sample_life(self, track: _Track, outcome: Outcome, piece: ClipPiece) -> None:
         reading = piece.reading
         hidden = any(each.subject == "wrong_speed" for each in outcome.state.standing)
         stage: Stage = (
@@ -181,7 +181,7 @@ class ClipRecorder:
             keep = partial(series.keep, reading.measurement, piece.cut(0, frames).block)
             self._writer.submit(keep, frames, 3 * self._all_margins())
 
-    def _write(self, clip: Clip, start: int, pieces: list[Piece]) -> bool:
+    def _write(self, clip: Clip, start: int, pieces: list[ClipPiece]) -> bool:
         parts, blocks = [each.part() for each in pieces], [each.own().block for each in pieces]
         write = partial(self._clip_folder.extend, clip, start, parts, blocks)
         return self._writer.submit(write, frames_of(pieces), 3 * self._all_margins())
@@ -191,7 +191,7 @@ class ClipRecorder:
         return max(_MEMORY_FRAMES, self._points * self._margin_frames)
 
 
-def _new_clip(piece: Piece, what: str, normal: OperatingState | None) -> Clip:
+def _new_clip(piece: ClipPiece, what: str, normal: OperatingState | None) -> Clip:
     return Clip(
         point=piece.reading.point,
         name=f"{stamp(piece.block.time)}_{what}_{piece.reading.measurement}",

@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from hi_daq.formulas import inert
 from hi_edge.clips.folder import ClipFolder
 from hi_edge.errors import EdgeError
-from hi_edge.export.sheets import inert, write_sheet
+from hi_edge.export.sheets import write_sheet
 from hi_edge.export.training_data import RECORDINGS, UNWORN_LIVES, WORN_LIVES, TrainingData
 from hi_edge.messages import Reading
 from hi_edge.store.folder import opened

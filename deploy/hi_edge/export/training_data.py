@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from hi_daq.formulas import inert
 from hi_edge.clips.file_names import file_name
 from hi_edge.clips.folder import ClipFolder, Excerpt
-from hi_edge.export.sheets import inert, write_sheet
+from hi_edge.export.sheets import write_sheet
 from hi_edge.judging.point import PointState
 from hi_inference.verdicts import HEALTHY
 

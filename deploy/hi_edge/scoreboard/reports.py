@@ -8,8 +8,9 @@ from pathlib import Path
 
 from rich.cells import cell_len, set_cell_size
 
+from hi_daq.formulas import inert
 from hi_edge.errors import EdgeError
-from hi_edge.export.sheets import inert, write_sheet
+from hi_edge.export.sheets import write_sheet
 from hi_edge.scoreboard.scorecard import Scorecard, Table
 from hi_edge.scoreboard.scoring import HI_EDGE
 

@@ -1,0 +1,11 @@
+"""Keeping a user's text in a CSV file from being run as a formula by a spreadsheet."""
+
+import re
+
+# A spreadsheet that expects semicolons starts a cell at each one, whatever the quotes say.
+_FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@]|')""")
+
+
+def inert(text: str | None) -> str | None:
+    """The text with an apostrophe wherever a formula, or an apostrophe of its own, could begin."""
+    return text and _FORMULA.sub(r"\1'", text)
