@@ -93,7 +93,7 @@ def test_a_classifier_validates_on_neither_its_training_nor_its_test(tmp_path, d
     worn = spool_life(open_life(life(tmp_path / "worn.wav"), measure_s=0.1), tmp_path, 0.2, 1)
     effort = Effort(1, 0, to_convergence=True, epoch_samples=1 << 12)
     scaling = healthy_scaling([worn], "range")
-    training.fit_classifier([training.Labelled(worn, ONSET)], scaling, effort)
+    training.fit_classifier([training.LifeWithOnset(worn, ONSET)], scaling, effort)
     sides = [*drawn, *(set(split(side)[1]) for side in worn.labelled(ONSET))]
     assert [bool(side) for side in sides] == [True] * 6
     assert len(set().union(*sides)) == sum(map(len, sides))

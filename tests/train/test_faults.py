@@ -137,8 +137,8 @@ def test_short_clips_are_dealt_whole_into_the_folds(tmp_path):
         for label in ("healthy", "outer")
         for seed in range(FOLDS)
     ]
-    examples, layout = read_examples(clips)
-    assert layout.stretch_frames[-1] == RATE_HZ // 10
+    examples, legend = read_examples(clips)
+    assert legend.stretch_frames[-1] == RATE_HZ // 10
     assert np.array_equal(examples.fold, examples.recording % FOLDS)
 
 
@@ -157,10 +157,10 @@ def test_leaving_conditions_out_widens_a_class_that_changes_with_them(tmp_path):
         record(tmp_path, "outer", Bearing("outer_race", 2, band).signal(RATE_HZ, 1.5), condition=c)
         for c, band in zip("abc", bands_hz, strict=True)
     ]
-    examples, layout = read_examples(recordings)
+    examples, legend = read_examples(recordings)
     examples = examples.where(examples.length == examples.length.max())
-    (told,) = fit_regions(examples, layout.classes)
-    (untold,) = fit_regions(replace(examples, condition=0 * examples.condition), layout.classes)
+    (told,) = fit_regions(examples, legend.classes)
+    (untold,) = fit_regions(replace(examples, condition=0 * examples.condition), legend.classes)
     assert told.limits[1] > 1.2 * untold.limits[1]
 
 
@@ -170,11 +170,11 @@ def test_only_a_class_that_varies_by_itself_is_called_too_wide(tmp_path):
         [Bearing("ball", 30, (9000, 11_000)).signal(RATE_HZ, 0.4), steady[: 8 * RATE_HZ // 5]]
     )
     signals = {"healthy": Bearing().signal(RATE_HZ, 2), "mixed": mixed, "steady": steady}
-    examples, layout = read_examples([record(tmp_path, *each) for each in signals.items()])
+    examples, legend = read_examples([record(tmp_path, *each) for each in signals.items()])
     (regions,) = fit_regions(
-        examples.where(examples.length == examples.length.max()), layout.classes
+        examples.where(examples.length == examples.length.max()), legend.classes
     )
-    assert too_wide(regions, layout.classes) == ["mixed"]
+    assert too_wide(regions, legend.classes) == ["mixed"]
 
 
 @pytest.mark.parametrize(

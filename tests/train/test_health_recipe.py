@@ -26,15 +26,15 @@ def recorded(path, bearing, seconds, rate_hz=25_600, stopped_s=0):
 
 def test_a_model_from_unlabelled_lives_finds_another_defect_at_another_rate(tmp_path, capfd):
     worn = recorded(tmp_path / "worn.wav", Bearing("outer_race", 5, wear_s=(20, 30)), 30)
-    sound = recorded(tmp_path / "sound.wav", Bearing(), 9, 20_000)
+    healthy = recorded(tmp_path / "healthy.wav", Bearing(), 9, 20_000)
     other = recorded(tmp_path / "other.wav", Bearing("ball", 5, wear_s=(12, 15)), 18, 96_000)
     folder, bundle = tmp_path / "run", tmp_path / "own.bundle"
 
-    train_here("hi", worn, sound, "-o", folder, *OPTIONS, "--epochs", 2)
+    train_here("hi", worn, healthy, "-o", folder, *OPTIONS, "--epochs", 2)
     exported = health.export(folder)
     exported.write(bundle)
 
-    assert "Life sound shows no onset" in capfd.readouterr().err
+    assert "Life healthy shows no onset" in capfd.readouterr().err
     assert "Held-out stretches" in (folder / "report.html").read_text()
     onsets_s = [life["onset_s"] for life in exported.manifest.training_data["lives"]]
     assert 20 < onsets_s[0] < 27
@@ -66,6 +66,22 @@ def test_the_command_refuses_before_it_loads_tensorflow(tmp_path, bearing, secon
 def test_a_life_ends_when_the_machine_stops(tmp_path):
     life = open_life(recorded(tmp_path / "life.wav", Bearing(), 12, stopped_s=2), measure_s=0.25)
     assert read_course(life, 1, 5).running_s[-1] == pytest.approx(9.75)
+
+
+def test_stops_and_learning_fall_where_the_daemon_puts_them(tmp_path):
+    """The machine stands in its run-in, in its learning time, and twice after it."""
+    seconds = Bearing().signal(25_600, 16).reshape(16, -1)
+    seconds[[2, 6, 12]] /= 1000
+    seconds[14] /= 6
+    soundfile.write(tmp_path / "life.wav", seconds.ravel(), 25_600, "FLOAT")
+    options = "--measure", "0.25s", "--run-in", "3s", "--learn", "4s", "--json"
+    replayed = run("hi-edge", "replay", tmp_path / "life.wav", *options).stdout
+    states = np.array([reading["state"] for reading in payloads(replayed, "ch1/hi")])
+    course = read_course(open_life(tmp_path / "life.wav", measure_s=0.25), 3, 4)
+    assert np.sum(states == "stopped") == 16
+    assert course.start_numbers.tolist() == np.flatnonzero(states == "learning").tolist()
+    assert course.numbers.tolist() == np.flatnonzero(states == "running").tolist()
+    assert course.running_s[-1] == pytest.approx(15.75 - 4)
 
 
 @pytest.mark.parametrize("stretch", [20, 3000])

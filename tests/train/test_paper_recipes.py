@@ -204,7 +204,7 @@ def test_mixed_rates_share_one_rate_and_one_band(tmp_path):
     ("command", "make", "cause"),
     [
         ("hi", lambda folder: life(folder / "brief.wav", 2), "Life brief is too short"),
-        ("hi", lambda folder: life(folder / "sound.wav", 4), "Life sound has no onset"),
+        ("hi", lambda folder: life(folder / "good.wav", 4), "Life good has no onset"),
         ("faults", lambda folder: listed(folder, {"healthy": Bearing()}), "only one class"),
         ("faults", lambda folder: listed(folder, seconds=0.5), "is too short"),
         ("faults", lambda folder: listed(folder, {"a": Bearing(), "": Bearing()}), "line 3"),

@@ -15,7 +15,7 @@ from hi_inference.errors import InferenceError
 from hi_train.errors import TrainError
 
 if TYPE_CHECKING:
-    from hi_train.lives import Life
+    from hi_train.lives import RecordedLife
 
 _EXTRA = ("tensorflow", "keras", "sklearn", "ruptures", "matplotlib", "joblib")
 
@@ -32,7 +32,7 @@ class Recipe(StrEnum):
     paper = "paper"
 
 
-class Scaling(StrEnum):
+class ScalingMethod(StrEnum):
     range = "range"
     window = "window"
 
@@ -67,7 +67,7 @@ Channel = Annotated[str | None, Option(metavar="NAME|NUMBER", help="For files wi
 Measure = Annotated[str | None, Option(metavar="TIME", help="Cut files into such measurements.")]
 Interval = Annotated[str | None, Option(metavar="TIME", help="Between files that hold no time.")]
 ScalingName = Annotated[
-    Scaling | None,
+    ScalingMethod | None,
     Option(help="Paper only: to 0..1 by the healthy range (the default), or by each window's own."),
 ]
 Method = Annotated[
@@ -236,7 +236,7 @@ def _open_lives(
     channel: str | None,
     measure: str | None,
     interval: str | None,
-) -> "list[Life]":
+) -> "list[RecordedLife]":
     from hi_train.lives import open_life
 
     if len({path.resolve() for path in paths}) < len(paths):

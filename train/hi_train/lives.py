@@ -13,7 +13,7 @@ from hi_train.errors import TrainError
 
 
 @dataclass(frozen=True)
-class Life:
+class RecordedLife:
     """One channel of a run to failure. It holds no samples, and can be pickled."""
 
     name: str
@@ -53,7 +53,7 @@ def open_life(
     channel: str | None = None,
     measure_s: float | None = None,
     interval_s: float | None = None,
-) -> Life:
+) -> RecordedLife:
     """Open a folder of recordings, or one long file, by the rules of a replay."""
     path = Path(path)
     try:
@@ -74,4 +74,4 @@ def open_life(
             f"{path} has {len(archive.channels)} channels, and a life is one bearing's. "
             "Choose it with --channel, such as --channel 1."
         )
-    return Life(path.resolve().name if path.is_dir() else path.stem, path, archive)
+    return RecordedLife(path.resolve().name if path.is_dir() else path.stem, path, archive)

@@ -16,6 +16,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from hi_daq.whole_files import written_whole
+
 Html = NewType("Html", str)
 Row = Mapping[str, Any]
 
@@ -168,9 +170,5 @@ def _inert(value: Any) -> str:
 
 def _write_whole(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    try:
+    with written_whole(path) as partial:
         partial.write_text(text, "utf-8", errors="replace", newline="")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -11,9 +11,10 @@ from hi_edge.judging.closings import closed_by
 from hi_edge.judging.dismissals import can_dismiss, dismiss, undismiss
 from hi_edge.judging.effects import AGAIN, called, closes_and_leaves, effect
 from hi_edge.judging.episodes import close
-from hi_edge.judging.point import Episode, Life, Loudness, Trend, UsualVelocity
+from hi_edge.judging.point import Episode, Life, Trend, UsualVelocity
 from hi_edge.judging.validity import loudness, plainly_stopped
 from hi_inference.baseline import Baseline
+from hi_inference.learning import Loudness
 from hi_inference.verdicts import HEALTHY
 
 

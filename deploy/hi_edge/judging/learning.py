@@ -4,44 +4,22 @@ from hi_edge.config.alarms import Alarms
 from hi_edge.config.learning import Learning
 from hi_edge.judging.analysis import Analysis
 from hi_edge.judging.places import same_shape
-from hi_edge.judging.point import Loudness, PointState
+from hi_edge.judging.point import PointState
 from hi_edge.messages import State
-from hi_inference.baseline import Baseline
+from hi_inference.learning import advanced
 from hi_inference.verdicts import HEALTHY, Wear
-
-_CLOCK_SLACK_S = 1e-4
 
 
 def advance(
     state: PointState, rules: Learning, step_s: float
 ) -> tuple[PointState, State, float | None]:
     """After `step_s` more of running: the point, its phase, and the share of learning done."""
-    life = state.life.model_copy(update={"running_s": state.life.running_s + step_s})
-    before, now = (each.running_s < rules.run_in - _CLOCK_SLACK_S for each in (state.life, life))
-    state, baseline = state.model_copy(update={"life": life}), state.baseline
-    if now or baseline.ready:
-        return state, "run_in" if now else "running", None
-    if before:  # of what was heard during the run-in, only the running level is kept
-        former = state.former or (baseline.usual and Loudness(usual_db=baseline.usual.level_db))
-        baseline = Baseline()
-        state = state.model_copy(update={"baseline": baseline, "former": former})
-    taught_s = baseline.learned_s + step_s if baseline.lessons else 0
-    learned = min(
-        baseline.lessons / rules.least_measurements,
-        (taught_s + _CLOCK_SLACK_S) / max(rules.learn, _CLOCK_SLACK_S),
-    )
-    if learned < 1:
-        return state, "learning", learned
-    baseline = _without_onset(baseline, state).frozen()
-    return state.model_copy(update={"baseline": baseline, "former": None}), "running", None
-
-
-def _without_onset(baseline: Baseline, state: PointState) -> Baseline:
-    """Wear that began as learning ended has had no time to be marked, and is no operating state."""
-    wear = next((each for each in state.episodes if each.kind == "initial_fault"), None)
-    *earlier, last = baseline.states
-    onset = wear and earlier and last.worn_db is None and last.members <= wear.seen
-    return baseline.model_copy(update={"states": tuple(earlier)}) if onset else baseline
+    running_s = state.life.running_s
+    worn_for = next((each.seen for each in state.episodes if each.kind == "initial_fault"), None)
+    now = advanced(state.baseline, state.former, rules.times, running_s, step_s, worn_for)
+    life = state.life.model_copy(update={"running_s": running_s + step_s})
+    changes = {"life": life, "baseline": now.baseline, "former": now.former}
+    return state.model_copy(update=changes), now.phase, now.learned
 
 
 def teach(

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 from hi_daq.source import Block
 from hi_edge.commands import Command
-from hi_edge.config.learning import DEFAULT_LEARN_S
 from hi_edge.config.settings import Config
 from hi_edge.errors import EdgeError
 from hi_edge.judging.actions import act
@@ -30,6 +29,7 @@ from hi_edge.judging.setups import adopt
 from hi_edge.judging.shafts import Measurement, Shafts
 from hi_edge.judging.shaking import taught
 from hi_edge.messages import PointPayload, Reading
+from hi_inference.learning_times import DEFAULT_LEARN_S
 from hi_inference.models import Models
 from hi_inference.operating_state import OperatingState
 from hi_inference.signal import Signal

@@ -9,6 +9,7 @@ from pydantic import Field
 from hi_edge.messages import FAULT_KINDS, Dismissal, Kind, utc
 from hi_inference.baseline import Baseline
 from hi_inference.groups import Groups
+from hi_inference.learning import Loudness
 from hi_inference.record import Array, Record
 
 
@@ -19,14 +20,6 @@ class Setup(Record):
     sensor: str
     measure_s: float | None
     feature_set: str
-
-
-class Loudness(Record):
-    """The level of the running machine: its usual one, and its range where that is known."""
-
-    usual_db: float
-    least_db: float = -1e9
-    most_db: float = 1e9
 
 
 class Life(Record):

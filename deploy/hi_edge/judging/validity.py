@@ -6,9 +6,10 @@ import numpy as np
 
 from hi_edge.config.plant import Point
 from hi_edge.judging.analysis import Analysis
-from hi_edge.judging.point import Loudness, PointState
+from hi_edge.judging.point import PointState
 from hi_inference.condition import QUIET_DB, STOPPED_DB, condition
 from hi_inference.evidence import LEVELS
+from hi_inference.learning import Loudness, running_loudness
 from hi_inference.parts import PARTS
 
 OK, STOPPED = "ok", "stopped"
@@ -18,17 +19,9 @@ _BOTTOM, _TOP = slice(LEVELS // 16), slice(LEVELS // 2, None)
 
 
 def loudness(state: PointState) -> Loudness | None:
-    """How loud the machine runs, by this baseline or, until that is ready, by what came before."""
-    baseline, usual = state.baseline, state.baseline.usual
-    if usual is None or not baseline.ready:
-        return state.former or (Loudness(usual_db=usual.level_db) if usual else None)
-    if baseline.worn:  # the healthy machine is quieter, though by less than its worst band
-        return Loudness(usual_db=usual.level_db - (usual.worn_db or 0) / 2)
-    levels_db = [each.level_db for each in baseline.known]
+    """How loud the machine runs, which it also does wherever an alarm stands."""
     heard_db = [each.place.level_db for each in state.standing if each.place]
-    return Loudness(
-        usual_db=usual.level_db, least_db=min(levels_db + heard_db), most_db=max(levels_db)
-    )
+    return running_loudness(state.baseline, state.former, heard_db)
 
 
 def validity(
@@ -69,7 +62,7 @@ def validity(
         return STOPPED if waiting else OK
     if found == OK and not (as_at_rest and guessing) and _is_muffled(state, analysis):
         return "muffled"
-    if found == OK and known and level_db < known.least_db + slower_db - QUIET_DB:
+    if found == OK and known and known.is_too_quiet(level_db, slower_db):
         if state.faulty and not as_at_rest:
             return "too_quiet"  # wear never makes a bearing quieter than it was when healthy
         if guessing and not operation.is_new(state.baseline.known):

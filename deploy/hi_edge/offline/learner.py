@@ -11,7 +11,7 @@ import numpy as np
 from hi_daq.files import FileSource
 from hi_daq.notes import Doubt
 from hi_daq.source import Block
-from hi_edge.config.learning import LEAST_MEASUREMENTS, Learning
+from hi_edge.config.learning import Learning
 from hi_edge.config.overrides import without_tachs
 from hi_edge.config.settings import Config
 from hi_edge.judging.monitor import Monitor, Outcome
@@ -19,6 +19,7 @@ from hi_edge.judging.point import PointState
 from hi_edge.judging.shaking import fully_learned
 from hi_edge.offline.playback import Adjust, played
 from hi_edge.offline.workers import Workers
+from hi_inference.learning_times import LEAST_MEASUREMENTS
 from hi_inference.models import Models
 from hi_inference.signal import Signal
 

@@ -12,7 +12,6 @@ from hi_daq.files import FileSource
 from hi_daq.folders import reordered
 from hi_daq.notes import Doubt
 from hi_daq.units import differ
-from hi_edge.config.learning import LEAST_MEASUREMENTS
 from hi_edge.config.settings import Config
 from hi_edge.errors import EdgeError
 from hi_edge.judging.monitor import Monitor
@@ -21,6 +20,7 @@ from hi_edge.judging.point import PointState
 from hi_edge.offline.learner import Learner, Listener, learning_measure_s, never_learned
 from hi_edge.offline.playback import Adjust, unchanged
 from hi_edge.offline.workers import Workers
+from hi_inference.learning_times import LEAST_MEASUREMENTS
 from hi_inference.models import Models
 
 

@@ -9,13 +9,14 @@ from rich.table import Table
 from rich.text import Text
 
 from hi_daq.duration import format_duration
-from hi_edge.config.learning import LEAST_MEASUREMENTS, Learning
+from hi_edge.config.learning import Learning
 from hi_edge.judging.monitor import Outcome
 from hi_edge.judging.operation import TACH_FAULTS, Operation
 from hi_edge.judging.point import Episode
 from hi_edge.messages import Event, Reading, TachFault
 from hi_inference.diagnosis import Diagnosis
 from hi_inference.health import RECENT
+from hi_inference.learning_times import LEAST_MEASUREMENTS
 
 _DAY_S = 86_400
 

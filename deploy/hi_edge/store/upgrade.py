@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 
 from hi_edge.judging.operation import plausible_rpm, plausible_state
-from hi_edge.judging.point import Episode, Loudness, Place, PointState, Setup, Trend
+from hi_edge.judging.point import Episode, Place, PointState, Setup, Trend
 from hi_edge.messages import FAULT_KINDS
 from hi_inference.baseline import LEAST_KEPT, Baseline
 from hi_inference.contrast import FEATURE_SET, FIRST_FEATURE_SET
 from hi_inference.evidence import CELL, CELLS, level_edges_hz
 from hi_inference.health import RECENT
+from hi_inference.learning import Loudness
 from hi_inference.operating_state import LEAST_MEMBERS, OperatingState
 from hi_inference.record import Array, Floats, Record
 from hi_inference.signal import decibels

@@ -47,7 +47,7 @@ class Examples:
 
 
 @dataclass(frozen=True)
-class Layout:
+class Legend:
     """What the examples' numbers stand for. `rates_hz` rises, and the first is the model's."""
 
     classes: tuple[str, ...]
@@ -71,7 +71,7 @@ class _Cut:
         return self.duration_s / self.excerpts
 
 
-def read_examples(recordings: list[Recording]) -> tuple[Examples, Layout]:
+def read_examples(recordings: list[Recording]) -> tuple[Examples, Legend]:
     """Stream each recording once. However long it is, it gives a bounded number of examples."""
     classes = tuple(sorted({recording.label for recording in recordings}))
     if len(classes) < 2:
@@ -82,7 +82,7 @@ def read_examples(recordings: list[Recording]) -> tuple[Examples, Layout]:
     sources = [recording.open() for recording in recordings]
     rates_hz = tuple(sorted({source.rate_hz for source in sources}))
     cuts = _cuts(recordings, [source.duration_s for source in sources])
-    layout = Layout(
+    legend = Legend(
         classes,
         tuple(sorted({recording.condition or "" for recording in recordings})),
         rates_hz,
@@ -92,11 +92,11 @@ def read_examples(recordings: list[Recording]) -> tuple[Examples, Layout]:
     features, numbers = [], []
     for number, cut in enumerate(track(cuts, "recordings", len(cuts))):
         label = classes.index(cut.recording.label)
-        condition = layout.conditions.index(cut.recording.condition or "")
-        for row, fold, length in _rows(cut, layout):
+        condition = legend.conditions.index(cut.recording.condition or "")
+        for row, fold, length in _rows(cut, legend):
             features.append(row)
             numbers.append((label, number, condition, fold, length))
-    return Examples(np.array(features), *np.transpose(numbers)), layout
+    return Examples(np.array(features), *np.transpose(numbers)), legend
 
 
 def _cuts(recordings: list[Recording], durations_s: list[float]) -> list[_Cut]:
@@ -140,16 +140,16 @@ def _stretch_frames(cuts: list[_Cut], classes: tuple[str, ...], rate_hz: float) 
     return (MIN_FRAMES, *sorted(set(map(round, np.geomspace(_SHORT_FRAMES, longest, _LENGTHS)))))
 
 
-def _rows(cut: _Cut, layout: Layout) -> Iterator[tuple[Floats, int, int]]:
+def _rows(cut: _Cut, legend: Legend) -> Iterator[tuple[Floats, int, int]]:
     """The features, fold and length of stretches spread evenly over a recording."""
-    rate_hz = layout.rates_hz[0]
+    rate_hz = legend.rates_hz[0]
     stride = math.ceil(cut.excerpts / _MOST_EXCERPTS)
     most = max(2, _STRETCHES * stride // cut.excerpts)
     for index, excerpt in itertools.islice(_excerpts(cut), 0, None, stride):
         fold = cut.fold + min(index * FOLDS // cut.excerpts, HELD_OUT)
-        for length, frames in enumerate(layout.stretch_frames):
+        for length, frames in enumerate(legend.stretch_frames):
             for stretch in _stretches(excerpt, frames / rate_hz, most):
-                yield fault_features(stretch, rate_hz, layout.top_hz, frames), fold, length
+                yield fault_features(stretch, rate_hz, legend.top_hz, frames), fold, length
 
 
 def _excerpts(cut: _Cut) -> Iterator[tuple[int, Signal]]:

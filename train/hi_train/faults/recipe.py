@@ -17,7 +17,7 @@ from hi_inference.record import Floats
 from hi_inference.signal import window_for
 from hi_inference.verdicts import HEALTHY
 from hi_train import report
-from hi_train.faults.examples import HELD_OUT, Examples, Layout, read_examples
+from hi_train.faults.examples import HELD_OUT, Examples, Legend, read_examples
 from hi_train.faults.regions import draw, fit_regions, too_wide
 from hi_train.progress import say
 from hi_train.recordings import Recording
@@ -31,13 +31,13 @@ _MARGIN = 0.8
 
 def train(recordings: list[Recording], out: Path, *, seed: int, epochs: int | None) -> None:
     """Train on the first four fifths of each recording, and score on the rest."""
-    examples, layout = read_examples(recordings)
-    if HEALTHY not in layout.classes:
+    examples, legend = read_examples(recordings)
+    if HEALTHY not in legend.classes:
         say(f"No recording has the label `{HEALTHY}`, so a healthy machine will raise an alarm.")
     known = examples.where(examples.fold != HELD_OUT)
     held_out = examples.where(examples.fold == HELD_OUT)
-    regions = fit_regions(known, layout.classes)
-    for name in too_wide(regions[-1], layout.classes):
+    regions = fit_regions(known, legend.classes)
+    for name in too_wide(regions[-1], legend.classes):
         say(
             f"{name!r} varies so much that unknown faults may be taken for it. "
             "Add recordings of it, and check that they all have the right label."
@@ -60,7 +60,7 @@ def train(recordings: list[Recording], out: Path, *, seed: int, epochs: int | No
     } | {
         "input_centre": centre,
         "prototypes": np.array(
-            [embeddings[longest.label == n].mean(axis=0) for n in range(len(layout.classes))]
+            [embeddings[longest.label == n].mean(axis=0) for n in range(len(legend.classes))]
         ),
     }
     chosen = np.random.default_rng(seed).permutation(len(known.label))[:_CALIBRATION_ROWS]
@@ -68,8 +68,8 @@ def train(recordings: list[Recording], out: Path, *, seed: int, epochs: int | No
     np.savez(out / "arrays.npz", **arrays)
     np.savez(out / "held_out.npz", **asdict(held_out))
     np.save(out / "calibration.npy", encoder_input(known.features[chosen], centre))
-    (out / "manifest.json").write_text(_manifest(recordings, layout, seed).model_dump_json())
-    _report(out, Classifier(arrays, encoder), held_out, layout, fitted.losses.training)
+    (out / "manifest.json").write_text(_manifest(recordings, legend, seed).model_dump_json())
+    _report(out, Classifier(arrays, encoder), held_out, legend, fitted.losses.training)
 
 
 def export(run: Path) -> Bundle:
@@ -137,15 +137,15 @@ def _scores(classifier: Classifier, held_out: Examples) -> dict[str, float]:
     }
 
 
-def _manifest(recordings: list[Recording], layout: Layout, seed: int) -> Manifest:
+def _manifest(recordings: list[Recording], legend: Legend, seed: int) -> Manifest:
     return Manifest(
         kind="faults",
         recipe="default",
-        rate_hz=layout.rates_hz[0],
-        other_rates_hz=layout.rates_hz[1:],
-        window=window_for(layout.rates_hz[0]),
-        scaling={"top_hz": layout.top_hz, "stretch_frames": layout.stretch_frames},
-        classes=layout.classes,
+        rate_hz=legend.rates_hz[0],
+        other_rates_hz=legend.rates_hz[1:],
+        window=window_for(legend.rates_hz[0]),
+        scaling={"top_hz": legend.top_hz, "stretch_frames": legend.stretch_frames},
+        classes=legend.classes,
         thresholds={"novelty": 1.0},
         training_data={
             "seed": seed,
@@ -158,20 +158,20 @@ def _manifest(recordings: list[Recording], layout: Layout, seed: int) -> Manifes
 
 
 def _report(
-    out: Path, classifier: Classifier, held_out: Examples, layout: Layout, losses: list[float]
+    out: Path, classifier: Classifier, held_out: Examples, legend: Legend, losses: list[float]
 ) -> None:
     longest = held_out.where(held_out.length == held_out.length.max())
-    names = np.array([*layout.classes, "(novel)"])
+    names = np.array([*legend.classes, "(novel)"])
     truth, answers = names[longest.label], names[_answers(classifier, longest)]
     summary = (
         f"{np.mean(truth == answers):.1%} of {len(truth)} held-out stretches of "
-        f"{layout.stretch_frames[-1] / layout.rates_hz[0]:.2g} s are named rightly, from the band "
-        f"up to {layout.top_hz:g} Hz."
+        f"{legend.stretch_frames[-1] / legend.rates_hz[0]:.2g} s are named rightly, from the band "
+        f"up to {legend.top_hz:g} Hz."
     )
     say(summary)
     classes = [
         {"class": name, "named rightly": np.mean(answers[truth == name] == name), "limit": limit}
-        for name, limit in zip(layout.classes, classifier.regions[-1].limits, strict=True)
+        for name, limit in zip(legend.classes, classifier.regions[-1].limits, strict=True)
     ]
     embeddings = classifier.embed(longest.features)
     sections = [

@@ -4,7 +4,6 @@ import hashlib
 import itertools
 import math
 import time
-import uuid
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hi_daq.whole_files import written_whole
 from hi_inference.record import Floats
 from hi_train.errors import TrainError
 from hi_train.fitting.backend import keras, silenced, tf
@@ -191,10 +191,9 @@ def _without_ids(config: Any) -> Any:
 
 def _save(path: Path, state: list[Any], losses: Losses, best: list[Floats]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{uuid.uuid4().hex}.partial.npz")
     arrays = [*(variable.numpy() for variable in state), *best]
-    np.savez(partial, *arrays, losses=losses.training, validation=losses.validation)
-    partial.replace(path)
+    with written_whole(path) as partial, partial.open("wb") as file:
+        np.savez(file, *arrays, losses=losses.training, validation=losses.validation)
 
 
 def _restore(path: Path, state: list[Any]) -> tuple[Losses, list[Floats]]:

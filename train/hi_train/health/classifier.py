@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hi_inference.record import Floats
-from hi_train.health.examples import Stretch, machine_examples
-from hi_train.health.labels import FAULTY, HEALTHY, Labelled
+from hi_train.health.examples import LifeExcerpt, machine_examples
+from hi_train.health.labels import FAULTY, HEALTHY, LabelledCourse
 from hi_train.health.targets import Example
 from hi_train.progress import track
 
@@ -45,7 +45,7 @@ def first_stage(out: Path, seed: int) -> Path:
 
 
 def second_stage(
-    labelled: list[Labelled], start: Path, out: Path, seed: int, epochs: int
+    labelled: list[LabelledCourse], start: Path, out: Path, seed: int, epochs: int
 ) -> tuple["Fitted", Table, NDArray[np.float16]]:
     """Go on with the lives. Returns the model, their held-out examples, and inputs of all kinds."""
     real, held = _real(labelled)
@@ -81,7 +81,7 @@ def _fit(
     )
 
 
-def _real(labelled: list[Labelled]) -> tuple[list[Table], Table]:
+def _real(labelled: list[LabelledCourse]) -> tuple[list[Table], Table]:
     """A table of each life's healthy examples and one of its faulty ones, and all held out."""
     tables, held = [], []
     for each in labelled:
@@ -94,7 +94,7 @@ def _real(labelled: list[Labelled]) -> tuple[list[Table], Table]:
 
 
 def _made_up(
-    healthy: list[Stretch], worn: list[Stretch], machines: int, seed: tuple[int, int]
+    healthy: list[LifeExcerpt], worn: list[LifeExcerpt], machines: int, seed: tuple[int, int]
 ) -> Table:
     """Each machine has a seed of its own, so the examples do not depend on the number of cores."""
     from joblib import Parallel, delayed
@@ -112,7 +112,9 @@ def _made_up(
     return np.concatenate(inputs), np.concatenate(targets)
 
 
-def _machine_table(seed: Sequence[int], background: Stretch | None, worn: Stretch | None) -> Table:
+def _machine_table(
+    seed: Sequence[int], background: LifeExcerpt | None, worn: LifeExcerpt | None
+) -> Table:
     return _table(machine_examples(seed, background, worn))
 
 

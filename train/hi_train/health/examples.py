@@ -15,7 +15,7 @@ from hi_inference.operating_state import OperatingState, new_state
 from hi_inference.record import Floats
 from hi_inference.signal import Signal
 from hi_train.health import made_up_machines, made_up_sounds
-from hi_train.health.made_up_machines import Machine
+from hi_train.health.made_up_machines import MadeUpMachine
 from hi_train.health.made_up_sounds import Maker, Spectrum, gain
 from hi_train.health.targets import NO_SIGN, Example, Heard, judged
 
@@ -42,7 +42,7 @@ _SOUNDS = {"none": 4, "knocks": 2, "hiss": 6, "step": 1, "defect": 8, "rough": 2
 
 
 @dataclass(frozen=True)
-class Stretch:
+class LifeExcerpt:
     """Measurements of a real life that follow one another, shape (n, frames)."""
 
     rate_hz: float
@@ -54,7 +54,7 @@ def evidence_of(signal: Signal) -> Evidence:
 
 
 def machine_examples(
-    seed: Sequence[int], background: Stretch | None, worn: Stretch | None
+    seed: Sequence[int], background: LifeExcerpt | None, worn: LifeExcerpt | None
 ) -> list[Example]:
     """One machine at three operations, each heard with many sounds and judged by each state.
 
@@ -89,14 +89,14 @@ def machine_examples(
     return examples
 
 
-def _joined(make: Maker, stretch: Stretch) -> Spectrum:
+def _joined(make: Maker, stretch: LifeExcerpt) -> Spectrum:
     """Its measurements end to end in any order, played at the maker's rate."""
     count, frames = stretch.samples.shape
     rows = stretch.samples[np.resize(make.chance.permutation(count), -(-make.frames // frames))]
     return np.asarray(fft.rfft((rows - rows.mean(axis=1, keepdims=True)).ravel()[: make.frames]))
 
 
-def _real_machine(make: Maker, background: Stretch) -> Machine:
+def _real_machine(make: Maker, background: LifeExcerpt) -> MadeUpMachine:
     """A real bearing in its own colour or a made-up one."""
     spectra = np.array([_joined(make, background) for _ in range(3 * _MEMBERS)])
     power = np.square(np.abs(spectra), dtype=float).mean(axis=0)
@@ -115,7 +115,7 @@ def _measured(make: Maker, spectrum: Spectrum, share: float = 1) -> Evidence:
     return evidence_of(Signal(samples[: max(256, round(share * len(samples)))], make.rate_hz))
 
 
-def _learned(make: Maker, machine: Machine) -> tuple[OperatingState, list[Evidence]]:
+def _learned(make: Maker, machine: MadeUpMachine) -> tuple[OperatingState, list[Evidence]]:
     """A state and its members: now and then shorter than are judged, or the last with a knock."""
     share = make.between(0.15, 1) if make.sometimes(0.1) else 1
     sounds = [machine.sound(make) for _ in range(_MEMBERS)]
@@ -130,11 +130,11 @@ def _learned(make: Maker, machine: Machine) -> tuple[OperatingState, list[Eviden
 
 def _heard(
     make: Maker,
-    machine: Machine,
+    machine: MadeUpMachine,
     state: OperatingState,
     sound: str,
-    other: Machine,
-    worn: Stretch | None,
+    other: MadeUpMachine,
+    worn: LifeExcerpt | None,
 ) -> Heard:
     chance, healthy, blows, regular = make.chance, machine.sound(make), 0.0, False
     if sound == "none":

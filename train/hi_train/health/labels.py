@@ -13,11 +13,13 @@ from scipy.ndimage import binary_dilation, median_filter, uniform_filter1d
 from hi_inference.baseline import Baseline
 from hi_inference.contrast import contrast
 from hi_inference.evidence import CELLS, Evidence, cells
+from hi_inference.learning_times import LEAST_MEASUREMENTS, LearningTimes
 from hi_inference.record import Floats
 from hi_train.errors import TrainError
-from hi_train.health.examples import Stretch, evidence_of
+from hi_train.health.examples import LifeExcerpt, evidence_of
+from hi_train.health.phases import Phases
 from hi_train.health.targets import UNKNOWN, Example
-from hi_train.lives import Life
+from hi_train.lives import RecordedLife
 from hi_train.progress import say
 
 FAULTY_ERROR = 1.0
@@ -27,11 +29,6 @@ ERROR_DB = 8.0
 
 HEALTHY, FAULTY, UNSURE = 0, 1, -1
 
-_RUN_IN_S = 900
-_LEARN_S = 3600
-_USUAL_BASELINE = 30
-_LEAST_MEASUREMENTS = 10
-_STOPPED_DB = 20
 _CHANGE_PENALTY = 0.3
 _MOST_CHANGE_POINTS = 2000
 _STRETCHES = 4  # of each class, from one life
@@ -49,7 +46,7 @@ class Course:
             `evidence` and their `rise`.
     """
 
-    life: Life
+    life: RecordedLife
     baseline: Baseline
     start_numbers: NDArray[np.intp]
     start: Floats
@@ -66,7 +63,7 @@ class Course:
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelledCourse:
     """A course with the autoencoder's error and the weak label of each measurement, shape (n,)."""
 
     course: Course
@@ -113,7 +110,7 @@ class Labelled:
             faulty = UNKNOWN, UNKNOWN, UNKNOWN, 1 if failing else UNKNOWN, 1
             yield seen, faulty if label == FAULTY else healthy
 
-    def stretches(self) -> tuple[list[Stretch], list[Stretch]]:
+    def stretches(self) -> tuple[list[LifeExcerpt], list[LifeExcerpt]]:
         """Samples of its health and of its failure, none of them held out."""
         course, (taught, _) = self.course, self.parts
         classes = (
@@ -130,57 +127,41 @@ class Labelled:
         for number, (_, signal) in enumerate(course.life.measurements()):
             if number in owners and sum(map(len, rows[owners[number]])) < _STRETCH_FRAMES:
                 rows[owners[number]].append(signal.samples[:_STRETCH_FRAMES].copy())
-        found: tuple[list[Stretch], list[Stretch]] = [], []
+        found: tuple[list[LifeExcerpt], list[LifeExcerpt]] = [], []
         for (kind, _), own in rows.items():
             frames = min(map(len, own))
-            found[kind].append(Stretch(course.life.rate_hz, np.array([r[:frames] for r in own])))
+            found[kind].append(
+                LifeExcerpt(course.life.rate_hz, np.array([r[:frames] for r in own]))
+            )
         return found
 
 
-def read_course(life: Life, run_in_s: float | None, learn_s: float | None) -> Course:
+def read_course(life: RecordedLife, run_in_s: float | None, learn_s: float | None) -> Course:
     """Stream a life through the edge's own front end and baseline, keeping only its evidence."""
     say(f"Reading {life.name}")
-    rows = [(time, evidence_of(signal)) for time, signal in life.measurements()]
+    phases, rows = Phases(LearningTimes(run_in_s, learn_s)), []
+    for time_s, signal in life.measurements():
+        heard = evidence_of(signal)
+        rows.append((phases.hear(time_s, signal, heard), phases.running_s, heard))
     for note in life.notes:
         say(note)
-    times, levels_db = np.array([(time, evidence.level_db) for time, evidence in rows]).T
-    run_in_s = _RUN_IN_S if run_in_s is None else run_in_s
-    ends_s = np.array([run_in_s, run_in_s + (_LEARN_S if learn_s is None else learn_s)])
-    first, end = np.searchsorted(times, ends_s - 1e-4)
-    if learn_s is None:
-        end = max(end, first + _USUAL_BASELINE)
-    index = np.arange(len(times))
-    learning, later = (first <= index) & (index < end), index >= end
-    if learning.any():
-        running = levels_db > np.median(levels_db[learning]) - _STOPPED_DB
-        learning, later = learning & running, later & running
-    if min(learning.sum(), later.sum()) < _LEAST_MEASUREMENTS:
+    (phase, running_s, evidence), baseline = zip(*rows, strict=True), phases.baseline
+    learning, later = (np.flatnonzero(np.array(phase) == each) for each in ("learning", "running"))
+    if len(later) < LEAST_MEASUREMENTS:
         raise TrainError(
-            f"Life {life.name} is too short: of its {len(times)} measurements in {times[-1]:g} s, "
-            f"{learning.sum()} fall in the learning time and {later.sum()} after it, and each "
-            f"needs {_LEAST_MEASUREMENTS}. Change --run-in and --learn, or leave this life out."
+            f"Life {life.name} is too short: of its {len(rows)} measurements in {time_s:g} s, "
+            f"{phase.count('stopped')} are of a stopped machine, {len(learning)} fall in the "
+            f"learning time and {len(later)} after it, and each of those needs "
+            f"{LEAST_MEASUREMENTS}. Change --run-in and --learn, or leave this life out."
         )
-    baseline, step_s = Baseline(), float(np.median(np.diff(times)))
-    for at in index[learning].tolist():
-        baseline = baseline.taught(rows[at][1], number=at, running_s=times[at], step_s=step_s)
-    baseline = baseline.frozen()
 
-    def rise(chosen: NDArray[np.bool_]) -> Floats:
-        pairs = ((rows[at][1], baseline.nearest(rows[at][1])) for at in index[chosen])
-        rises_db = [state.rise_db(evidence.bands_db) for evidence, state in pairs if state]
+    def rise(numbers: NDArray[np.intp]) -> Floats:
+        pairs = ((evidence[at], baseline.nearest(evidence[at])) for at in numbers)
+        rises_db = [state.rise_db(each.bands_db) for each, state in pairs if state]
         return np.asarray(uniform_filter1d(cells(np.array(rises_db)), 3) / ERROR_DB)
 
-    evidence = [rows[at][1] for at in index[later]]
-    return Course(
-        life,
-        baseline,
-        index[learning],
-        rise(learning),
-        index[later],
-        times[later],
-        evidence,
-        rise(later),
-    )
+    clock_s, kept = np.array(running_s)[later], [evidence[at] for at in later]
+    return Course(life, baseline, learning, rise(learning), later, clock_s, kept, rise(later))
 
 
 def rise_error(reconstruct: Callable[[Floats], Floats], rise: Floats) -> Floats:

@@ -26,7 +26,7 @@ class Buzz:
 
 
 @dataclass(frozen=True)
-class Machine:
+class MadeUpMachine:
     """A healthy machine at one operation.
 
     Attributes:
@@ -46,7 +46,7 @@ class Machine:
     mesh: int
     restless: float
     recorded: tuple[Spectrum, ...] = ()
-    steady: "Machine | None" = None
+    steady: "MadeUpMachine | None" = None
 
     def sound(self, make: Maker) -> Spectrum:
         chance = make.chance
@@ -65,7 +65,7 @@ class Machine:
         floor = self.steady.sound(make) if self.steady else 0
         return np.asarray(own * (self.shape * wander) + make.noise() * self.floor + floor, "c8")
 
-    def at_another_load(self, make: Maker) -> "Machine":
+    def at_another_load(self, make: Maker) -> "MadeUpMachine":
         chance, louder_db = make.chance, make.chance.uniform(-12, 17)
         if make.sometimes(0.5):
             steady = self.steady and replace(self.steady, shape=self.steady.shape * gain(louder_db))
@@ -78,7 +78,7 @@ class Machine:
         shape = self.shape * gain(louder_db * 0.7) * make.colour(chance.uniform(0, 2.2), 6)
         return self._changed(make, chance.choice([1, chance.uniform(0.96, 1.04)]), shape, 0.5)
 
-    def at_another_speed(self, make: Maker) -> "Machine":
+    def at_another_speed(self, make: Maker) -> "MadeUpMachine":
         """The level goes by about 9 dB a doubling: some bands by twice that, some not at all."""
         chance, ratio = make.chance, make.between(0.45, 2.5)
         spread, knots = chance.uniform(0, 0.6), chance.integers(3, 14)
@@ -86,7 +86,7 @@ class Machine:
         shape = self.shape * gain(shares * np.log2(ratio) * chance.uniform(4, 11))
         return self._changed(make, ratio, shape * make.colour(chance.uniform(0, 1.5), 40), 1)
 
-    def _changed(self, make: Maker, ratio: float, shape: Floats, much: float) -> "Machine":
+    def _changed(self, make: Maker, ratio: float, shape: Floats, much: float) -> "MadeUpMachine":
         chance = make.chance
         return replace(
             self,
@@ -101,7 +101,7 @@ class Machine:
         )
 
 
-def machine(make: Maker, recorded: tuple[Spectrum, ...] = ()) -> Machine:
+def machine(make: Maker, recorded: tuple[Spectrum, ...] = ()) -> MadeUpMachine:
     """One of any kind. `recorded` spectra are white on average, and `shape` gives them colour."""
     chance = make.chance
     shape = make.colour(chance.uniform(1, 7), 6) * make.colour(chance.uniform(0, 4), 45)
@@ -115,7 +115,7 @@ def machine(make: Maker, recorded: tuple[Spectrum, ...] = ()) -> Machine:
         orders = np.append(orders, np.arange(4, 300))
         heights = np.append(heights, gain(chance.normal(chance.uniform(-15, 0), 7, 296)))
     heights *= chance.choice([0, 0.2, 1, 1, 1])
-    return Machine(
+    return MadeUpMachine(
         shaft_hz=make.between(7, 60),
         shape=np.asarray(shape * roll_off, np.float32),
         floor=np.median(shape) * gain(chance.choice([-50, chance.uniform(-25, 5)])) * roll_off,
@@ -130,11 +130,11 @@ def machine(make: Maker, recorded: tuple[Spectrum, ...] = ()) -> Machine:
     )
 
 
-def _drive(make: Maker, housing: Floats) -> Machine:
+def _drive(make: Maker, housing: Floats) -> MadeUpMachine:
     """Sound that keeps to the mains, and so stands out more the slower the machine runs."""
     chance, answer = make.chance, np.abs(make.resonances(2, 800, 4000))
     buzz = replace(_buzz(make), hz=2, with_speed=True, regular=True)
-    return Machine(
+    return MadeUpMachine(
         shaft_hz=chance.choice([50, 60]),
         shape=housing * answer / answer.max() * gain(chance.uniform(-6, 8)),
         floor=0 * housing,

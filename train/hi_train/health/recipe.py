@@ -24,13 +24,13 @@ from hi_train.health.labels import (
     ERROR_DB,
     FAULTY_ERROR,
     Course,
-    Labelled,
+    LabelledCourse,
     read_course,
     rise_error,
     weak_labels,
 )
 from hi_train.health.targets import LIMITS_DB, SIGNS
-from hi_train.lives import Life
+from hi_train.lives import RecordedLife
 from hi_train.progress import say
 
 _EPOCHS = 5
@@ -42,7 +42,7 @@ Predict = Callable[[Floats], Floats]
 
 
 def train(
-    lives: list[Life],
+    lives: list[RecordedLife],
     out: Path,
     *,
     run_in_s: float | None,
@@ -142,9 +142,9 @@ def _check_onset(found: list[bool], courses: list[Course]) -> None:
         )
 
 
-def _label(course: Course, reconstruct: Predict) -> Labelled:
+def _label(course: Course, reconstruct: Predict) -> LabelledCourse:
     error = rise_error(reconstruct, course.rise)
-    labelled = Labelled(course, error, weak_labels(error))
+    labelled = LabelledCourse(course, error, weak_labels(error))
     if labelled.onset_s is None:
         say(f"Life {course.life.name} shows no onset of a fault, so it only teaches health.")
     return labelled
@@ -154,7 +154,7 @@ def _faulty(predict: Predict, inputs: NDArray[np.float16]) -> NDArray[np.bool_]:
     return np.asarray(predict(inputs.astype(np.float32)).max(axis=1) > 0.5)
 
 
-def _summary(labelled: list[Labelled]) -> list[dict[str, str | float | None]]:
+def _summary(labelled: list[LabelledCourse]) -> list[dict[str, str | float | None]]:
     return [
         {
             "life": each.course.life.name,
@@ -167,7 +167,7 @@ def _summary(labelled: list[Labelled]) -> list[dict[str, str | float | None]]:
 
 def _write_report(
     path: Path,
-    labelled: list[Labelled],
+    labelled: list[LabelledCourse],
     held: tuple[NDArray[np.bool_], NDArray[np.bool_]],
     losses: dict[str, list[float]],
     predict: Predict,

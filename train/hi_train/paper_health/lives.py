@@ -13,12 +13,13 @@ from hi_inference.paper_health import Scaling
 from hi_inference.record import Floats
 from hi_inference.signal import USABLE_BAND, Signal
 from hi_train.errors import TrainError
-from hi_train.lives import Life
+from hi_train.lives import RecordedLife
 from hi_train.paper_health.onsets import find_onset
 from hi_train.papers.schedule import Schedule
 from hi_train.papers.spool import Numbers, Spool, write_spool
 from hi_train.progress import say
 
+# As published, and by the clock: the paper knows no stops.
 RUN_IN_S = 900.0
 LEARN_S = 3600.0
 EPOCHS = 20
@@ -87,7 +88,7 @@ class SpooledLife:
 
 
 def spool_life(
-    life: Life, folder: Path, run_in_s: float | None, learn_s: float | None
+    life: RecordedLife, folder: Path, run_in_s: float | None, learn_s: float | None
 ) -> SpooledLife:
     """Read a life once, and refuse it if it is too short."""
     run_in_s = RUN_IN_S if run_in_s is None else run_in_s
@@ -132,7 +133,7 @@ def check_wear(life: SpooledLife) -> None:
         )
 
 
-def check_one_rate(lives: Sequence[Life]) -> None:
+def check_one_rate(lives: Sequence[RecordedLife]) -> None:
     for life in lives:
         if life.rate_hz != lives[0].rate_hz:
             raise TrainError(

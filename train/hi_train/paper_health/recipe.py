@@ -13,7 +13,7 @@ from hi_inference.record import Floats
 from hi_inference.signal import decibels
 from hi_train import report
 from hi_train.errors import TrainError
-from hi_train.lives import Life
+from hi_train.lives import RecordedLife
 from hi_train.paper_health.lives import (
     EPOCHS,
     Effort,
@@ -28,7 +28,7 @@ from hi_train.papers.spool import Numbers, spool_folder
 from hi_train.progress import say
 
 if TYPE_CHECKING:
-    from hi_train.paper_health.training import Labelled
+    from hi_train.paper_health.training import LifeWithOnset
 
 CLASSES = ("functional", "faulty")
 _HELD_OUT_WINDOWS = 16_384
@@ -36,7 +36,7 @@ _CALIBRATION_WINDOWS = 2048
 
 
 def train(
-    lives: list[Life],
+    lives: list[RecordedLife],
     out: Path,
     *,
     run_in_s: float | None,
@@ -92,7 +92,7 @@ def _train(
     autoencoder = training.fit_autoencoder(lives, scaling, effort)
     errors = [training.error_curve(autoencoder.model, life, scaling) for life in lives]
     labelled = [
-        training.Labelled(life, _weak_onset(life, curve, method))
+        training.LifeWithOnset(life, _weak_onset(life, curve, method))
         for life, curve in zip(lives, errors, strict=True)
     ]
     classifier = training.fit_classifier(labelled, scaling, effort)
@@ -148,7 +148,7 @@ def _weak_onset(life: SpooledLife, errors: Floats, method: str) -> int:
 
 
 def _sample(
-    labelled: "Sequence[Labelled]",
+    labelled: "Sequence[LifeWithOnset]",
     scaling: Scaling,
     count: int,
     chance: np.random.Generator,
@@ -171,7 +171,7 @@ def _scores(classifier: Callable[[Any], Any], inputs: Floats, classes: Numbers) 
     }
 
 
-def _life_curves(labelled: "Labelled", errors: Floats, hi: Floats) -> list[report.Html]:
+def _life_curves(labelled: "LifeWithOnset", errors: Floats, hi: Floats) -> list[report.Html]:
     life, after = labelled.life, slice(labelled.life.learn_to, None)
     marks = {"weak initial fault": life.hours[labelled.onset]}
     error = {"autoencoder": (life.hours, errors)}

@@ -19,7 +19,7 @@ _VALIDATION_PART = 4  # of an epoch's samples
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LifeWithOnset:
     """A life with its initial fault."""
 
     life: SpooledLife
@@ -48,7 +48,7 @@ def fit_autoencoder(
     return _fit(build, groups, lambda x, _: (x, x), "autoencoder", scaling, effort, window)
 
 
-def fit_classifier(labelled: Sequence[Labelled], scaling: Scaling, effort: Effort) -> Fitted:
+def fit_classifier(labelled: Sequence[LifeWithOnset], scaling: Scaling, effort: Effort) -> Fitted:
     """Train on as many windows of each class and each life."""
     groups = [
         (each.life, split(numbers)[0])

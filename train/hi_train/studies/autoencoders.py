@@ -16,7 +16,7 @@ from hi_train.fitting.convergence import Losses
 from hi_train.paper_health.lives import Effort, SpooledLife
 from hi_train.paper_health.onsets import METHODS
 from hi_train.studies.study import Findings
-from hi_train.studies.wear import Form, Wear
+from hi_train.studies.wear import Autoencoder, WearStudy
 
 _WINDOWS = (128, 256, 512, 1024, 2048, 4096, 6144)
 _COMPRESSIONS = (0.5, 0.25, 0.125)
@@ -24,13 +24,13 @@ _LATENT_WINDOWS = (128, 1024, 6144)
 _MOST_POINTS = 1500
 
 
-def roc(wear: Wear) -> Findings:
+def roc(wear: WearStudy) -> Findings:
     """Figures 9 to 11, under both readings of "scaled to 0..1"."""
     forms = list(product({"CNN": 0.5, "LSTM": None}.items(), ("range", "window")))
     if wear.study.quick:
         forms = forms[::2]
     autoencoders = [
-        Form(life, scaling, WINDOW, compression)
+        Autoencoder(life, scaling, WINDOW, compression)
         for life, ((_, compression), scaling) in product(wear.lives, forms)
     ]
     runs = iter(wear.deteriorations(autoencoders))
@@ -78,7 +78,7 @@ def roc(wear: Wear) -> Findings:
     return findings
 
 
-def grid(wear: Wear) -> Findings:
+def grid(wear: WearStudy) -> Findings:
     """Table 1. A window that is longer than a life's measurements leaves its cells empty."""
     windows = _WINDOWS[:2] if wear.study.quick else _WINDOWS
     compressions = _COMPRESSIONS[:1] if wear.study.quick else _COMPRESSIONS
@@ -87,7 +87,9 @@ def grid(wear: Wear) -> Findings:
         for (number, life), compression in product(enumerate(wear.lives), compressions)
         for window in _fitting(windows, life)
     ]
-    runs = wear.deteriorations([Form(wear.lives[n], wear.scaling, *shape) for n, *shape in cells])
+    runs = wear.deteriorations(
+        [Autoencoder(wear.lives[n], wear.scaling, *shape) for n, *shape in cells]
+    )
     rows: dict[Any, dict[str, Any]] = {}
     for (number, window, compression), run in zip(cells, runs, strict=True):
         life = wear.lives[number]
@@ -99,10 +101,12 @@ def grid(wear: Wear) -> Findings:
     return findings
 
 
-def latent(wear: Wear) -> Findings:
+def latent(wear: WearStudy) -> Findings:
     """Figure 12."""
     windows = _LATENT_WINDOWS[:1] if wear.study.quick else _LATENT_WINDOWS
-    forms = [Form(life, wear.scaling, w) for life in wear.lives for w in _fitting(windows, life)]
+    forms = [
+        Autoencoder(life, wear.scaling, w) for life in wear.lives for w in _fitting(windows, life)
+    ]
     calls = {form.name: (form, wear.effort) for form in forms}
     runs = wear.study.train("autoencoders", latent_planes, calls)
     findings = Findings("The autoencoder's latent")
@@ -117,7 +121,7 @@ def latent(wear: Wear) -> Findings:
     return findings
 
 
-def weak_labels(wear: Wear) -> Findings:
+def weak_labels(wear: WearStudy) -> Findings:
     """Section 3.1.4: the initial fault by each change-point method."""
     findings, rows, figures = Findings("Weak labels"), [], []
     for life, truth, run in zip(wear.lives, wear.onsets, wear.deteriorations(), strict=True):
@@ -131,7 +135,7 @@ def weak_labels(wear: Wear) -> Findings:
     return findings
 
 
-def latent_planes(form: Form, effort: Effort) -> tuple[dict[str, Floats], Losses]:
+def latent_planes(form: Autoencoder, effort: Effort) -> tuple[dict[str, Floats], Losses]:
     """A point for each measurement: the latents of its first windows, joined, on a plane."""
     from hi_train.fitting.fit import predictor
     from hi_train.papers.networks import up_to_latent

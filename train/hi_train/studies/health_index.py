@@ -17,7 +17,7 @@ from hi_train.paper_health.lives import (
     split,
 )
 from hi_train.studies.study import Findings
-from hi_train.studies.wear import Wear, health_curves
+from hi_train.studies.wear import WearStudy, health_curves
 
 _SHIFTS = range(-15, 16, 5)
 _SEEDS = 20
@@ -25,7 +25,7 @@ _RISEN = 1.25
 _SCORED_WINDOWS = 4096
 
 
-def hi(wear: Wear) -> Findings:
+def hi(wear: WearStudy) -> Findings:
     """Figure 13. As in the paper, each life has a classifier of its own."""
     pairs = list(zip(wear.lives, wear.onsets, strict=True))
     calls = {life.name: ([(life, at)], [life], wear.effort, wear.scaling) for life, at in pairs}
@@ -37,6 +37,8 @@ def hi(wear: Wear) -> Findings:
             default.name: default.hi,
         }.items():
             numbers = np.flatnonzero(~np.isnan(curve) & (np.arange(len(curve)) >= life.learn_to))
+            if not np.any(numbers < onset):  # the default recipe was still learning then
+                continue
             hours, values = life.hours[numbers], curve[numbers]
             rsd = running_deviation(values)
             key = {"life": life.name, "recipe": name}
@@ -58,7 +60,7 @@ def hi(wear: Wear) -> Findings:
     return findings
 
 
-def shift(wear: Wear) -> Findings:
+def shift(wear: WearStudy) -> Findings:
     """Figure 14. A shift that leaves too few measurements on one side is left out."""
     shifts = _SHIFTS[::6] if wear.study.quick else _SHIFTS
     seeds = wear.study.seed + np.arange(wear.seeds or (2 if wear.study.quick else _SEEDS))
@@ -96,9 +98,9 @@ def accuracies(
 ) -> tuple[tuple[float, float], Losses]:
     """Of the held-out windows and of the held-out measurements."""
     from hi_train.fitting.fit import predictor
-    from hi_train.paper_health.training import Labelled, fit_classifier, hi_curve
+    from hi_train.paper_health.training import LifeWithOnset, fit_classifier, hi_curve
 
-    labelled, scale = Labelled(life, onset), healthy_scaling([life], scaling)
+    labelled, scale = LifeWithOnset(life, onset), healthy_scaling([life], scaling)
     fitted = fit_classifier([labelled], scale, effort)
     model, chance = fitted.model, np.random.default_rng(effort.seed)
     inputs, _ = labelled.draw(scale, _SCORED_WINDOWS, chance, held_out=True)

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from hi_train.errors import TrainError
-from hi_train.lives import Life
+from hi_train.lives import RecordedLife
 from hi_train.paper_health.lives import check_one_rate, check_wear, spool_life
 from hi_train.papers.spool import spool_folder
 from hi_train.studies import autoencoders, health_index, remaining_life
 from hi_train.studies.study import Findings, Study
-from hi_train.studies.wear import Wear
+from hi_train.studies.wear import WearStudy
 
 _WITH_ONSETS = {
     "hi": health_index.hi,
@@ -22,7 +22,7 @@ _WITHOUT = {"latent": autoencoders.latent, "remaining-life": remaining_life.rema
 
 def study_lives(
     study: Study,
-    files: Sequence[Life],
+    files: Sequence[RecordedLife],
     onsets: Sequence[int],
     *,
     run_in_s: float | None,
@@ -50,5 +50,7 @@ def study_lives(
         if study.name == "remaining-life":
             for life in lives:
                 check_wear(life)
-        wear = Wear(study, files, lives, onsets, run_in_s, learn_s, scaling, change_point, seeds)
+        wear = WearStudy(
+            study, files, lives, onsets, run_in_s, learn_s, scaling, change_point, seeds
+        )
         return (_WITH_ONSETS | _WITHOUT)[study.name](wear)

@@ -12,14 +12,14 @@ from hi_inference.signal import decibels
 from hi_train import report
 from hi_train.errors import TrainError
 from hi_train.studies.study import Findings
-from hi_train.studies.wear import Wear, health_curves
+from hi_train.studies.wear import WearStudy, health_curves
 
 _AGES = (0.5, 0.7, 0.9, 0.97)
 _STEPS = 500  # in the longest life
 _CONSTANT = "the other lives' mean length"
 
 
-def remaining_life(wear: Wear) -> Findings:
+def remaining_life(wear: WearStudy) -> Findings:
     """Each life is left out in turn, of the references and of the classifier's training."""
     lives = wear.lives
     errors = [run.errors for run in wear.deteriorations()]

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import joblib
 from threadpoolctl import threadpool_limits
 
+from hi_daq.whole_files import written_whole
 from hi_train import report
 from hi_train.errors import TrainError
 from hi_train.fitting.convergence import MOST_EPOCHS, RULE, Losses
@@ -78,8 +79,8 @@ class Study:
         with self._workers(len(missing)) as parallel:
             runs = parallel(joblib.delayed(_alone)(function, *each) for each in missing.items())
             for path, result in track(runs, name, len(missing), lambda: "runs"):
-                joblib.dump(result, path.with_suffix(".partial"))
-                path.with_suffix(".partial").replace(path)
+                with written_whole(path) as partial:
+                    joblib.dump(result, partial)
         return [joblib.load(path) for path in paths]
 
     @contextlib.contextmanager

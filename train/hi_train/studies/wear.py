@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hi_inference.baseline import Baseline
 from hi_inference.bundle import SHIPPED_BUNDLE, read_bundle
 from hi_inference.evidence import gather
+from hi_inference.learning_times import LearningTimes
 from hi_inference.models import open_model
 from hi_inference.paper_health import WINDOW, Scaling, centred_windows
 from hi_inference.record import Floats
@@ -22,7 +22,8 @@ from hi_inference.verdicts import HealthModel
 from hi_train.errors import TrainError
 from hi_train.fitting.convergence import Losses
 from hi_train.health import recipe as health
-from hi_train.lives import Life
+from hi_train.health.phases import Phases
+from hi_train.lives import RecordedLife
 from hi_train.paper_health.lives import Effort, SpooledLife, healthy_scaling
 from hi_train.studies.study import Study
 
@@ -30,16 +31,15 @@ if TYPE_CHECKING:
     from hi_train.fitting.fit import Fitted
 
 _QUICK_SAMPLES = 1 << 18
-_DEFAULT_BASELINE = 30  # measurements that the daemon learns from, at least
 _WORN = 0.5
 
 
 @dataclass(frozen=True)
-class Wear:
+class WearStudy:
     """The lives of a study, with the true onsets where the study needs them."""
 
     study: Study
-    files: Sequence[Life]
+    files: Sequence[RecordedLife]
     lives: Sequence[SpooledLife]
     onsets: Sequence[int]
     run_in_s: float | None
@@ -53,9 +53,9 @@ class Wear:
         effort = Effort(**asdict(self.study.schedule))
         return replace(effort, epoch_samples=_QUICK_SAMPLES) if self.study.quick else effort
 
-    def deteriorations(self, forms: "Sequence[Form] | None" = None) -> list["Deterioration"]:
+    def deteriorations(self, forms: "Sequence[Autoencoder] | None" = None) -> list["Deterioration"]:
         """By those autoencoders, or each life by its own in the paper's best form."""
-        forms = forms or [Form(life, self.scaling) for life in self.lives]
+        forms = forms or [Autoencoder(life, self.scaling) for life in self.lives]
         calls = {form.name: (form, self.effort) for form in forms}
         return self.study.train("autoencoders", deterioration, calls)
 
@@ -72,7 +72,7 @@ class Wear:
 
 
 @dataclass(frozen=True)
-class Form:
+class Autoencoder:
     """One autoencoder of one life: a CNN, or with no `compression` the LSTM."""
 
     life: SpooledLife
@@ -122,7 +122,7 @@ class DefaultCurves:
     remaining_s: Floats
 
 
-def deterioration(form: Form, effort: Effort) -> tuple[Deterioration, Losses]:
+def deterioration(form: Autoencoder, effort: Effort) -> tuple[Deterioration, Losses]:
     from hi_train.fitting.fit import predictor
     from hi_train.paper_health.training import error_curve
 
@@ -140,16 +140,16 @@ def health_curves(
     scaling: str,
 ) -> tuple[list[Floats], Losses]:
     """The HI of the `judged` lives, by a classifier trained on lives with their onsets."""
-    from hi_train.paper_health.training import Labelled, fit_classifier, hi_curve
+    from hi_train.paper_health.training import LifeWithOnset, fit_classifier, hi_curve
 
     scale = healthy_scaling([life for life, _ in taught], scaling)
-    fitted = fit_classifier([Labelled(*each) for each in taught], scale, effort)
+    fitted = fit_classifier([LifeWithOnset(*each) for each in taught], scale, effort)
     return [hi_curve(fitted.model, life, scale) for life in judged], fitted.losses
 
 
 def default_curves(
     life: SpooledLife,
-    others: list[Life],
+    others: list[RecordedLife],
     contents: list[str],
     run_in_s: float | None,
     learn_s: float | None,
@@ -166,34 +166,26 @@ def default_curves(
             run = Path(folder)
             health.train(others, run, run_in_s=run_in_s, learn_s=learn_s, seed=seed, epochs=epochs)
             name, bundle = "default, trained on the other lives", health.export(run)
-    learned = life.learn_to
-    if learn_s is None:
-        learned = max(learned, min(life.learn_from + _DEFAULT_BASELINE, len(life.spool) // 2))
-    learning = range(life.learn_from, learned)
-    values = _judged(open_model(bundle), life.spool.signals(), life.times_s.tolist(), learning)
+    measurements = zip(life.times_s.tolist(), life.spool.signals(), strict=True)
+    values = _judged(open_model(bundle), measurements, LearningTimes(run_in_s, learn_s))
     return DefaultCurves(name, *values.T)
 
 
 def _judged(
-    model: HealthModel, signals: Iterable[Signal], times_s: list[float], learning: range
+    model: HealthModel, measurements: Iterable[tuple[float, Signal]], times: LearningTimes
 ) -> Floats:
     """Shape (measurements, 3): HI, severity and remaining life. The baseline follows health."""
-    values = np.full((len(times_s), 3), np.nan, np.float32)
-    baseline, curve = Baseline(), np.zeros((0, 2), np.float32)
-    for number, (signal, time_s) in enumerate(zip(signals, times_s, strict=True)):
-        if number < learning.start:
-            continue
+    phases, curve, values = Phases(times), np.zeros((0, 2), np.float32), []
+    for time_s, signal in measurements:
         evidence = gather(signal, model.features(signal))
-        if number == learning.stop:
-            baseline = baseline.frozen()
-        if baseline.ready:
-            wear = model.judge(evidence, baseline.nearest(evidence))
-            values[number, :2] = 1 - wear.worst, wear.severity_db
-            curve = extend_curve(curve, time_s, wear.severity_db)
-            if wear.worst > _WORN:
-                left_s = model.lives and model.lives.remaining_s(curve, time_s, wear.severity_db)
-                values[number, 2] = np.mean(left_s or np.nan)
-                continue
-        step_s = time_s - times_s[max(0, number - 1)]
-        baseline = baseline.taught(evidence, number=number, running_s=time_s, step_s=step_s)
-    return values
+        if phases.hear(time_s, signal, evidence) != "running":
+            values.append([np.nan] * 3)
+            continue
+        wear, left_s = model.judge(evidence, phases.baseline.nearest(evidence)), None
+        curve = extend_curve(curve, phases.running_s, wear.severity_db)
+        if wear.worst <= _WORN:
+            phases.teach(evidence)
+        elif model.lives:
+            left_s = model.lives.remaining_s(curve, phases.running_s, wear.severity_db)
+        values.append([1 - wear.worst, wear.severity_db, float(np.mean(left_s or np.nan))])
+    return np.array(values, np.float32)
