@@ -16,6 +16,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from hi_daq.formulas import inert
 from hi_daq.whole_files import written_whole
 
 Html = NewType("Html", str)
@@ -164,8 +165,7 @@ def _shown(value: Any, digits: int) -> str:
 
 
 def _inert(value: Any) -> str:
-    formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if formula else _shown(value, 6)
+    return inert(value) if isinstance(value, str) else _shown(value, 6)
 
 
 def _write_whole(path: Path, text: str) -> None:

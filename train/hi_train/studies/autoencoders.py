@@ -25,10 +25,9 @@ _MOST_POINTS = 1500
 
 
 def roc(wear: WearStudy) -> Findings:
-    """Figures 9 to 11, under both readings of "scaled to 0..1"."""
-    forms = list(product({"CNN": 0.5, "LSTM": None}.items(), ("range", "window")))
-    if wear.study.quick:
-        forms = forms[::2]
+    """Figures 9 to 11, under both readings of "scaled to 0..1" unless one is given."""
+    scalings = [wear.scaling] if wear.given_scaling or wear.study.quick else ["range", "window"]
+    forms = list(product({"CNN": 0.5, "LSTM": None}.items(), scalings))
     autoencoders = [
         Autoencoder(life, scaling, WINDOW, compression)
         for life, ((_, compression), scaling) in product(wear.lives, forms)

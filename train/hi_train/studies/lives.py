@@ -28,7 +28,7 @@ def study_lives(
     run_in_s: float | None,
     learn_s: float | None,
     seeds: int | None = None,
-    scaling: str = "range",
+    scaling: str | None = None,
     change_point: str = "pelt",
 ) -> Findings:
     if study.name in _WITH_ONSETS and len(onsets) != len(files):

@@ -44,9 +44,13 @@ class WearStudy:
     onsets: Sequence[int]
     run_in_s: float | None
     learn_s: float | None
-    scaling: str
+    given_scaling: str | None
     change_point: str
     seeds: int | None
+
+    @property
+    def scaling(self) -> str:
+        return self.given_scaling or "range"
 
     @property
     def effort(self) -> Effort:
