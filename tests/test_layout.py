@@ -2,6 +2,7 @@ import ast
 import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -139,6 +140,18 @@ def test_only_the_store_uses_sql():
 )
 def test_sql_is_found_in_any_form(source):
     assert uses_sql(source)
+
+
+def test_no_two_public_classes_share_a_name():
+    names = Counter(
+        node.name
+        for folder in FORBIDDEN
+        for path in (ROOT / folder).rglob("*.py")
+        for node in ast.parse(path.read_text()).body
+        if isinstance(node, ast.ClassDef) and not node.name.startswith("_")
+    )
+    assert names
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 @pytest.mark.parametrize("package", ["hi_edge", "hi_train"])

@@ -6,6 +6,6 @@ import re
 _FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@]|')""")
 
 
-def inert(text: str | None) -> str | None:
+def inert(text: str) -> str:
     """The text with an apostrophe wherever a formula, or an apostrophe of its own, could begin."""
-    return text and _FORMULA.sub(r"\1'", text)
+    return _FORMULA.sub(r"\1'", text)

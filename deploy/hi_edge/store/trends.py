@@ -79,14 +79,15 @@ _SHEETS = {
 
 
 def trend_tables(
-    db: Connection, points: Sequence[str], since: float, inert: Callable[[str | None], str | None]
+    db: Connection, points: Sequence[str], since: float, inert: Callable[[str], str]
 ) -> Iterator[tuple[str, list[str], Iterator[tuple[Any, ...]]]]:
     """Each table's file name, header and rows, point by point in time order.
 
     Args:
         inert: Is applied to all text that a user may have written.
     """
-    db.create_function("inert", 1, lru_cache(256)(inert), deterministic=True)
+    unless_null = lru_cache(256)(lambda text: text and inert(text))
+    db.create_function("inert", 1, unless_null, deterministic=True)
     for name, sheet in _SHEETS.items():
         yield name, list(sheet.columns), _rows(db, sheet, points, since)
 
