@@ -1,5 +1,6 @@
 """One signal in every format, and files that are cut, empty or unclear."""
 
+import pickle
 import struct
 
 import h5py
@@ -88,7 +89,7 @@ def wav(tmp_path):
 
 
 def test_every_format_gives_the_same_signal(recording):
-    source = open_file(recording)
+    source = pickle.loads(pickle.dumps(open_file(recording)))  # as training's processes get it
     blocks = list(source.blocks(1024))
     assert (source.rate_hz, source.channels, source.notes) == (RATE, (1, 2), [])
     assert [block.last for block in blocks] == [False, False, True]

@@ -8,6 +8,7 @@ import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hi_daq.layout import Layout
 from hi_train.errors import TrainError
 from hi_train.lives import open_life
 from hi_train.recordings import Recording, read_recordings
@@ -106,6 +107,16 @@ def test_a_recording_gives_the_measurements_of_its_part(folder):
     signals = list(Recording(folder / "é.wav", "ball", "2", start_s=1, end_s=9).signals(0.25))
     assert len(signals) == 8
     np.testing.assert_allclose(signals[0].samples, NOISE[12_000:15_000, 1], 1e-6)
+
+
+def test_tables_are_read_as_their_layout_is_stated(tmp_path):
+    rows = np.column_stack([np.arange(999) / 12, NOISE[:999]])
+    np.savetxt(tmp_path / "a.csv", rows, "%.6f", ",", header="1,2,3", comments="")
+    (tmp_path / "list.csv").write_text("file,label\na.csv,ball")
+    layout = Layout(("time(ms)", "-", "DE"), skip_rows=1)
+    (recording,) = read_recordings(tmp_path / "list.csv", layout)
+    assert recording.rate_hz == open_life(tmp_path / "a.csv", layout=layout).rate_hz == 12_000
+    np.testing.assert_allclose(next(recording.signals(1)).samples, NOISE[:999, 1], atol=1e-6)
 
 
 def test_a_life_counts_from_its_start_and_can_be_read_again_elsewhere(tmp_path):

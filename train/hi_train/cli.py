@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 from hi_daq.duration import parse_duration
 from hi_daq.errors import DaqError
+from hi_daq.layout import Layout
 from hi_inference.errors import InferenceError
 from hi_train.errors import TrainError
 
@@ -64,6 +65,11 @@ RunIn = Annotated[str | None, Option(metavar="TIME", help="Ignored at the start 
 Learn = Annotated[str | None, Option(metavar="TIME", help="Taken as healthy after the run-in.")]
 Rate = Annotated[float | None, Option(metavar="HZ", help="For files that hold no sample rate.")]
 Channel = Annotated[str | None, Option(metavar="NAME|NUMBER", help="For files with several.")]
+Columns = Annotated[
+    str | None, Option(metavar="NAME,…", help="A table's columns, as in 'time(ms),DE(g),-'.")
+]
+SkipRows = Annotated[int | None, Option(metavar="N", help="The lines to ignore atop a text.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="Of text; UTF-8 unless given.")]
 Measure = Annotated[str | None, Option(metavar="TIME", help="Cut files into such measurements.")]
 Interval = Annotated[str | None, Option(metavar="TIME", help="Between files that hold no time.")]
 ScalingName = Annotated[
@@ -88,6 +94,9 @@ def train_health(
     epochs: Epochs = None,
     rate: Rate = None,
     channel: Channel = None,
+    columns: Columns = None,
+    skip_rows: SkipRows = None,
+    encoding: Encoding = None,
     measure: Measure = None,
     interval: Interval = None,
     scaling: ScalingName = None,
@@ -106,7 +115,8 @@ def train_health(
     if from_scratch and recipe != Recipe.paper:  # the paper's recipe has no other way
         choices["from_scratch"] = True
     spans = {"run_in_s": _seconds(run_in), "learn_s": _seconds(learn)}
-    opened = _open_lives(lives, rate, channel, measure, interval)
+    layout = Layout.typed(columns, skip_rows, encoding)
+    opened = _open_lives(lives, rate, channel, measure, interval, layout)
     with training(out, "health", recipe) as work:
         module = recipe_module("health", recipe)
         module.train(opened, work, seed=seed, epochs=epochs, **spans, **choices)
@@ -122,13 +132,16 @@ def train_faults(
     recipe: RecipeName = Recipe.default,
     seed: Seed = 0,
     epochs: Epochs = None,
+    columns: Columns = None,
+    skip_rows: SkipRows = None,
+    encoding: Encoding = None,
 ) -> None:
     """Learn to name the listed faults, and to tell a new one from them."""
     _require_extra()
     from hi_train.recordings import read_recordings
     from hi_train.runs import recipe_module, training
 
-    listed = read_recordings(recordings)
+    listed = read_recordings(recordings, Layout.typed(columns, skip_rows, encoding))
     with training(out, "faults", recipe) as work:
         recipe_module("faults", recipe).train(listed, work, seed=seed, epochs=epochs)
     _trained(out)
@@ -174,6 +187,9 @@ def run_study(
     learn: Learn = None,
     rate: Rate = None,
     channel: Channel = None,
+    columns: Columns = None,
+    skip_rows: SkipRows = None,
+    encoding: Encoding = None,
     measure: Measure = None,
     interval: Interval = None,
     scaling: ScalingName = None,
@@ -199,6 +215,7 @@ def run_study(
     from hi_train.recordings import read_recordings
     from hi_train.studies.study import Study
 
+    layout = Layout.typed(columns, skip_rows, encoding)
     study = Study(name.value, out, quick, seed, epochs, jobs, dask)
     if name in (StudyName.conditions, StudyName.novel_faults):
         from hi_train.studies import cases
@@ -206,13 +223,13 @@ def run_study(
         if any((data[1:], onset, run_in, learn, rate, channel, measure, interval, scaling)):
             raise TrainError(f"{name} takes one RECORDINGS.csv, and none of the options of lives.")
         case = cases.conditions if name == StudyName.conditions else cases.novel_faults
-        findings = case(study, read_recordings(data[0].absolute()), withhold or [])
+        findings = case(study, read_recordings(data[0].absolute(), layout), withhold or [])
     else:
         from hi_train.studies.lives import study_lives
 
         findings = study_lives(
             study,
-            _open_lives(data, rate, channel, measure, interval),
+            _open_lives(data, rate, channel, measure, interval, layout),
             onset or [],
             run_in_s=_seconds(run_in),
             learn_s=_seconds(learn),
@@ -236,6 +253,7 @@ def _open_lives(
     channel: str | None,
     measure: str | None,
     interval: str | None,
+    layout: Layout,
 ) -> "list[RecordedLife]":
     from hi_train.lives import open_life
 
@@ -249,6 +267,7 @@ def _open_lives(
             channel=channel,
             measure_s=measure_s,
             interval_s=interval_s,
+            layout=layout,
         )
         for path in paths
     ]

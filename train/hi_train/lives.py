@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hi_daq.archive import Archive
 from hi_daq.errors import DaqError
+from hi_daq.layout import UNSTATED, Layout
 from hi_daq.source import Block
 from hi_inference.errors import InferenceError
 from hi_inference.signal import BEARING_RATE_HZ, Signal, check_rate
@@ -53,6 +54,7 @@ def open_life(
     channel: str | None = None,
     measure_s: float | None = None,
     interval_s: float | None = None,
+    layout: Layout = UNSTATED,
 ) -> RecordedLife:
     """Open a folder of recordings, or one long file, by the rules of a replay."""
     path = Path(path)
@@ -63,6 +65,7 @@ def open_life(
             channels=[channel] if channel else [],
             measure_s=measure_s,
             interval_s=interval_s,
+            layout=layout,
         )
         check_rate(archive.rate_hz, BEARING_RATE_HZ)
     except DaqError as error:

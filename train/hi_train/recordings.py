@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hi_daq.errors import DaqError
 from hi_daq.files import FileSource, open_file
+from hi_daq.layout import UNSTATED, Layout
 from hi_daq.lists import Row, read_list
 from hi_daq.measurements import MIN_FRAMES, measure_frames, measurements
 from hi_inference.errors import InferenceError
@@ -38,6 +39,7 @@ class Recording:
     rpm: float | None = None
     start_s: float | None = None
     end_s: float | None = None
+    layout: Layout = UNSTATED
 
     def open(self) -> FileSource:
         return open_file(
@@ -46,6 +48,7 @@ class Recording:
             channels=[self.channel] if self.channel else [],
             start_s=self.start_s,
             end_s=self.end_s,
+            layout=self.layout,
         )
 
     def signals(self, measure_s: float) -> Iterator[Signal]:
@@ -58,7 +61,7 @@ class Recording:
             raise TrainError(str(error)) from error
 
 
-def read_recordings(path: Path | str) -> list[Recording]:
+def read_recordings(path: Path | str, layout: Layout = UNSTATED) -> list[Recording]:
     """Read the list, and open every file in it, so that a bad row is found before any training."""
     path = Path(path)
     recordings = []
@@ -70,7 +73,7 @@ def read_recordings(path: Path | str) -> list[Recording]:
         raise TrainError(str(error)) from error
     for row in rows:
         try:
-            recording, signal = _recording(row)
+            recording, signal = _recording(row, layout)
             label = spellings.setdefault(recording.label.casefold(), recording.label)
             recording = replace(recording, label=label)
             _check_apart(recording, taken[signal])
@@ -98,14 +101,22 @@ def _check_apart(recording: Recording, others: dict[int, Recording]) -> None:
             )
 
 
-def _recording(row: Row) -> tuple[Recording, object]:
+def _recording(row: Row, layout: Layout) -> tuple[Recording, object]:
     """A row's recording, and what tells its file and channel from others."""
     row.require(*_REQUIRED)
     path = row.path("file")
     label, channel, condition = map(row.text, ("label", "channel", "condition"))
     rate_hz, rpm, start_s, end_s = map(row.number, _NUMBERS)
     recording = Recording(
-        path, label, channel or None, rate_hz, condition or None, rpm or None, start_s, end_s
+        path,
+        label,
+        channel or None,
+        rate_hz,
+        condition or None,
+        rpm or None,
+        start_s,
+        end_s,
+        layout,
     )
     source = recording.open()
     if len(source.channels) > 1:

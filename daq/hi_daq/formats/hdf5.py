@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ _NUMERIC = {"double", "single"} | {f"{u}int{bits}" for u in ("", "u") for bits i
 
 
 def inspect(path: Path, layout: Layout) -> Contents:
-    return variables.inspect("HDF5", lambda: opened(path), layout, "/")
+    return variables.inspect("HDF5", partial(opened, path), layout, "/")
 
 
 @contextmanager

@@ -83,7 +83,7 @@ def _segments(text: Text) -> tuple[Rows, list[str], dict[int, _Header]]:
     marks = Marks(found[1].decode(), found[1] != b"," and b"," in found[2])
     above = start[: found.start()].split(b"\n")[:-1]
     headings = marks.cells(found[0].partition(b"\n")[0])
-    rows = Rows(text, marks, len(above), len(headings), _HEADER_LINE)
+    rows = Rows(text, marks, len(above), len(headings), remark=_HEADER_LINE)
     remarks = [*((0, line) for line in above), *rows.remarks]
     headers = {
         frame: _Header((line for _, line in lines), marks)

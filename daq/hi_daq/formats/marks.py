@@ -68,5 +68,5 @@ class Marks:
 def single_spaced(piece: bytes) -> bytes:
     codes = np.frombuffer(piece.replace(b"\t", b" ").replace(b"\r", b" "), np.uint8)
     spaces = codes == ord(" ")
-    codes = codes[~spaces | np.concatenate([[False], codes[:-1] > ord(" ")])]
-    return codes.tobytes().replace(b" \n", b"\n")
+    kept: bytes = codes[~spaces | np.concatenate([[False], codes[:-1] > ord(" ")])].tobytes()
+    return kept.replace(b" \n", b"\n")

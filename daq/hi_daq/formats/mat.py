@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import nullcontext
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +21,12 @@ def inspect(path: Path, layout: Layout) -> Contents:
     if is_hdf5:
         from hi_daq.formats import hdf5
 
-        return variables.inspect("MATLAB 7.3", lambda: hdf5.opened(path), layout)
-    return variables.inspect("MATLAB", lambda: nullcontext(_load(path, version_of(path))), layout)
+        return variables.inspect("MATLAB 7.3", partial(hdf5.opened, path), layout)
+    return variables.inspect("MATLAB", partial(_opened, path), layout)
+
+
+def _opened(path: Path) -> nullcontext[Variables]:
+    return nullcontext(_load(path, version_of(path)))
 
 
 @lru_cache(maxsize=1)  # inspecting and reading both need the whole file, and inflating it is slow

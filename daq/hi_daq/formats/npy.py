@@ -2,7 +2,7 @@
 
 import zipfile
 from contextlib import nullcontext
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,11 @@ from hi_daq.layout import Layout
 
 
 def inspect(path: Path, layout: Layout) -> Contents:
-    return variables.inspect("NumPy", lambda: nullcontext(_load(path, version_of(path))), layout)
+    return variables.inspect("NumPy", partial(_opened, path), layout)
+
+
+def _opened(path: Path) -> nullcontext[Variables]:
+    return nullcontext(_load(path, version_of(path)))
 
 
 @lru_cache(maxsize=1)  # an .npz must be inflated whole, for inspecting and for reading

@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +18,10 @@ from hi_daq.source import Samples
 Text = Callable[[], Iterator[bytes]]
 """Yields a file in pieces of whole lines, as UTF-8. Each ends with a line feed."""
 
-BLANK = re.compile(rb"""[\s,;|"\x1a\0]*$""")
-COMMENT = re.compile(rb"#(?![A-Z/]{3})")  # Excel's #N/A is no comment
+_BLANK = re.compile(rb"""[\s,;|"\x1a\0]*$""")
+_COMMENT = re.compile(rb"#(?![A-Z/]{3})")  # Excel's #N/A is no comment
 _PIECE_BYTES = 1 << 21
+_TAIL_ROWS = 256
 _END_BYTES = 1 << 17
 
 
@@ -28,11 +30,29 @@ def pieces_of(path: Path, encoding: str | None) -> Iterator[bytes]:
     with path.open("rb") as file:
         start = file.read(4096)
     encoding = encoding or json.detect_encoding(start)
-    as_it_is = encoding == "utf-8" and b"\n" in start
-    with path.open("rb") if as_it_is else path.open(encoding=encoding, errors="replace") as file:
-        while piece := file.read(_PIECE_BYTES) + file.readline():
-            data = piece.removeprefix("\ufeff").encode() if isinstance(piece, str) else piece
-            yield data if data.endswith(b"\n") else data + b"\n"
+    if encoding == "utf-8" and b"\n" in start:
+        with path.open("rb") as file:
+            yield from _whole_lines(file)
+        return
+    with path.open(encoding=encoding, errors="replace") as text:
+        while piece := text.read(_PIECE_BYTES) + text.readline():
+            yield (piece.removeprefix("\ufeff").removesuffix("\n") + "\n").encode()
+
+
+def _whole_lines(file: BinaryIO) -> Iterator[bytes]:
+    """A piece's end is found first, since joining its parts would cost as much as reading."""
+    while True:
+        start = file.tell()
+        file.seek(start + _PIECE_BYTES)
+        size = _PIECE_BYTES + len(file.readline())
+        file.seek(start)
+        if not (piece := file.read(size)):
+            return
+        yield piece if piece.endswith(b"\n") else piece + b"\n"
+
+
+def is_filled(line: bytes, remark: re.Pattern[bytes] = _COMMENT) -> bool:
+    return not (_BLANK.match(line) or remark.match(line))
 
 
 def after(text: Text, lines: int) -> Iterator[bytes]:
@@ -49,15 +69,21 @@ class Rows:
 
     Attributes:
         remarks: Each remark, with the number of rows before it.
-        tail: The last rows, of which `drop_last` takes a footer away.
+        footer: The lines at the end whose cells `is_row` denies, which are not counted.
+        last: The row before them.
     """
 
     def __init__(
-        self, text: Text, marks: Marks, start: int, width: int, remark: re.Pattern[bytes] = COMMENT
+        self,
+        text: Text,
+        marks: Marks,
+        start: int,
+        width: int,
+        is_row: Callable[[list[str]], bool] = bool,
+        remark: re.Pattern[bytes] = _COMMENT,
     ) -> None:
         self.marks, self.start = marks, start
         self._body, self._width, self._remark = partial(after, text, start), width, remark
-        self._opens_remark = np.array([bool(remark.match(bytes([code]))) for code in range(256)])
         self._counts: list[tuple[int, int]] = []  # each piece's lines and rows
         self.remarks: list[tuple[int, bytes]] = []
         self.count = 0
@@ -65,22 +91,23 @@ class Rows:
         for piece in self._body():
             lines, others = self._others(piece)
             for before, (number, line) in enumerate(others.items()):
-                if not BLANK.match(piece[line]):
+                if not _BLANK.match(piece[line]):
                     self.remarks.append((self.count + number - before, piece[line]))
             self._counts.append((lines, lines - len(others)))
             self.count += lines - len(others)
             if lines > len(others):
                 end = end[-_END_BYTES:] + _without(piece, others)[-_END_BYTES:]
-        self.tail = end.split(b"\n")[1 if len(end) >= _END_BYTES else 0 : -1][-256:]
-
-    def drop_last(self, rows: int) -> None:
-        self.count -= rows
-        del self.tail[len(self.tail) - rows :]
+        tail = end.rsplit(b"\n", _TAIL_ROWS + 1)[1:-1]
+        self.footer: list[bytes] = []
+        while tail and not is_row(marks.cells(tail[-1])):
+            self.footer.insert(0, tail.pop())
+        self.count -= len(self.footer)
+        self.last = tail[-1] if tail else b""
 
     def first(self, rows: int) -> list[bytes]:
         """Up to so many, from the first piece."""
         lines = next(self._body(), b"").split(b"\n", rows)[:rows]
-        return list(filter(self._is_row, lines))[: self.count]
+        return [line for line in lines if is_filled(line, self._remark)][: self.count]
 
     def columns(self, labels: Mapping[int, str]) -> dict[int, Column]:
         """By their places, from 0. The last row is read too, so a cut file is found at once."""
@@ -88,7 +115,10 @@ class Rows:
             raise FormatError(f"holds no signal: no column of {MIN_FRAMES} or more numbers.")
         heads = ends = next(self.numbers(list(labels)))
         if heads.shape[1] < self.count:
-            ends = next(self.numbers(list(labels), self.count - 1))
+            try:
+                ends = self._parsed(self.last + b"\n", 1, list(labels))
+            except ValueError:  # going there finds the line's number
+                ends = next(self.numbers(list(labels), self.count - 1))
         return {
             n: Column(label, f"column {n + 1}", head[:HEAD_ROWS], end[-1])
             for (n, label), head, end in zip(labels.items(), heads, ends, strict=True)
@@ -117,9 +147,6 @@ class Rows:
         pieces = self.numbers([columns[row] for row in rows], frames.start)
         return recut(pieces, range(0, frames.stop - frames.start, frames.step))
 
-    def _is_row(self, line: bytes) -> bool:
-        return not (BLANK.match(line) or self._remark.match(line))
-
     def _others(self, piece: bytes) -> tuple[int, dict[int, slice]]:
         """How many lines there are, and those that are no rows. A digit clears most at a glance."""
         codes = np.frombuffer(piece, np.uint8)
@@ -127,12 +154,13 @@ class Rows:
         starts = np.concatenate([[0], ends[:-1] + 1])
         firsts = codes.take(starts)
         odd = np.flatnonzero(firsts - np.uint8(ord("0")) > 9)
-        remarks = odd[self._opens_remark[firsts[odd]]]
+        remarks = odd[_openers(self._remark)[firsts[odd]]]
         for eighths in (4, 6, 5, 3):
             places = starts[odd] + (ends[odd] - starts[odd]) * eighths // 8
             odd = odd[codes[places] - np.uint8(ord("0")) > 9]
         lines = {n: slice(starts[n], ends[n]) for n in sorted({*odd.tolist(), *remarks.tolist()})}
-        return len(ends), {n: line for n, line in lines.items() if not self._is_row(piece[line])}
+        others = {n: at for n, at in lines.items() if not is_filled(piece[at], self._remark)}
+        return len(ends), others
 
     def _parsed(self, rows: bytes, count: int, columns: Sequence[int]) -> NDArray[np.float64]:
         """Rows that are not like the first, as where some have a comment, are made so."""
@@ -174,6 +202,12 @@ class Rows:
             except ValueError:
                 lines = half
         return lines[0]
+
+
+@cache
+def _openers(remark: re.Pattern[bytes]) -> NDArray[np.bool_]:
+    """For each byte, whether a remark may begin with it."""
+    return np.array([bool(remark.match(bytes([code]))) for code in range(256)])
 
 
 def _without(piece: bytes, lines: dict[int, slice]) -> bytes:

@@ -41,7 +41,7 @@ def timing_in(settings: list[str]) -> Timing:
 
 def one_for_each(settings: list[str], key: str, count: int) -> list[str]:
     """The values of the settings that `key` matches, if there is one for each of `count`."""
-    values = []
+    values: list[str] = []
     for found in map(re.compile(rf"(?:{key})\s*?[:=,\t]\s*(.*?)(?:\t\t|$)", re.I).match, settings):
         cells = re.split(r"[,;|\t]|(?:^| )CH\d:", found[1]) if found else []
         values += filter(None, map(str.strip, cells))

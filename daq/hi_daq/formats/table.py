@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import takewhile, zip_longest
+from itertools import zip_longest
 
 from hi_daq.channels import MAX_CHANNELS
 from hi_daq.formats import FormatError
 from hi_daq.formats.marks import Marks
-from hi_daq.formats.rows import BLANK, COMMENT, Rows, Text, after
+from hi_daq.formats.rows import Rows, Text, after, is_filled
 from hi_daq.formats.settings import settings_in
 from hi_daq.rates import SECONDS
 from hi_daq.unit_names import stated_unit
@@ -37,7 +37,6 @@ class Table:
     rows: Rows
     kinds: str
     above: list[bytes]
-    below: list[bytes]
 
     def headings(self) -> tuple[list[str], list[str]]:
         """Each column's name, and the same with its unit: the last line above, or the last two."""
@@ -57,7 +56,7 @@ class Table:
         pairs = list(zip(*above[-2:], strict=False))[len(self.kinds) :]
         rows = map(marks.cells, self.rows.first(32) if "-" in self.kinds else ())
         beside = ([c * (k == "-") for c, k in zip(row, self.kinds, strict=False)] for row in rows)
-        lines = (*above, *pairs, *beside, *map(marks.cells, self.below))
+        lines = (*above, *pairs, *beside, *map(marks.cells, self.rows.footer))
         return settings_in((" " if marks.delimiter == " " else "\t").join(row) for row in lines)
 
 
@@ -66,14 +65,12 @@ def find_table(text: Text, size: int, skip_rows: int) -> Table:
     lines = next(after(text, skip_rows), b"").split(b"\n", _HEAD_LINES)[:-1]
     if any(b"\0" in line for line in lines[:8]):
         raise FormatError("is not text. Give its --encoding, or save it as WAV or CSV.")
-    filled = {n: line for n, line in enumerate(lines) if not BLANK.match(line)}
-    filled = {n: line for n, line in filled.items() if not COMMENT.match(line)}
-    longest = max(filled.values(), key=len, default=b" ")
+    longest = max([b" ", *lines], key=len)
     widest = max(MAX_CHANNELS, size / len(longest))  # a table is longer than it is wide
     if len(longest) > widest and len((marks := _marks([longest])).cells(longest)) > widest:
         return find_table(partial(_turned, partial(after, text, skip_rows), marks), size, 0)
-    sample = list(filled.values())[len(filled) // 2 :]
-    sample = sample[:: len(sample) // 32 + 1]
+    sample = list(filter(is_filled, lines[:: len(lines) // 32 | 1]))
+    sample = sample[len(sample) // 2 :]
     marks = _marks(sample)
     shapes = Counter(_kinds(marks.cells(line)) for line in sample)
     kinds = max(shapes, key=shapes.__getitem__, default="")
@@ -82,11 +79,9 @@ def find_table(text: Text, size: int, skip_rows: int) -> Table:
             "holds no signal: it has no column of numbers. Export it again without thousands "
             f"separators, or give --skip-rows if over {_HEAD_LINES // 2} lines stand above them."
         )
-    start = next(n for n, line in filled.items() if _is_row(marks.cells(line), kinds))
-    rows = Rows(text, marks, skip_rows + start, len(kinds))
-    below = list(takewhile(lambda line: not _is_row(marks.cells(line), kinds), rows.tail[::-1]))
-    rows.drop_last(len(below))
-    return Table(rows, kinds, lines[:start], below[::-1])
+    start = next(n for n, x in enumerate(lines) if is_filled(x) and _is_row(marks.cells(x), kinds))
+    rows = Rows(text, marks, skip_rows + start, len(kinds), lambda row: _is_row(row, kinds))
+    return Table(rows, kinds, lines[:start])
 
 
 def _are_units(cells: list[str], above: list[str]) -> bool:

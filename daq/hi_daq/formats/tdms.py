@@ -61,7 +61,7 @@ def inspect(path: Path, layout: Layout) -> Contents:
                 # A crash leaves the channels of the last write at different lengths.
                 frames = len(signal) if closed else min(map(len, signals))
                 fitting = [(clock, n) for n, clock in clocks if n == frames or not closed]
-                timing, more = timing_by(*next(iter(fitting), (None, 0)), stated)
+                timing, more = timing_by(*fitting[0], stated) if fitting else (stated, [])
                 channels.append(_described(signal, frames, _timing(signal).or_else(timing)))
                 keys.append((group.name, signal.name))
                 notes += more

@@ -48,7 +48,7 @@ def inspect(path: Path, layout: Layout) -> Contents:
     contents = as_contents(
         f"text, {rows.marks}", columns, rows.count, layout, settings, stated, rows.read
     )
-    footer = [line.decode(errors="replace").strip()[:40] for line in table.below[:1]]
+    footer = [line.decode(errors="replace").strip()[:40] for line in rows.footer[:1]]
     notes = (f"ends in lines that are not of its table, from {line!r} on." for line in footer)
     unread = (f"column {n + 1}: no numbers" for n, kind in enumerate(table.kinds) if kind == "-")
     return replace(contents, notes=(*contents.notes, *notes), unread=(*contents.unread, *unread))
@@ -56,7 +56,7 @@ def inspect(path: Path, layout: Layout) -> Contents:
 
 def _stamps(rows: Rows, column: int) -> tuple[Column, str]:
     """A column like 12:30:00.000039 in seconds, and its first cell with any date before it."""
-    lines = [*rows.first(HEAD_ROWS), rows.tail[-1]]
+    lines = [*rows.first(HEAD_ROWS), rows.last]
     text = b"\n".join(lines).decode(errors="replace")
     found = CLOCK.findall(text.replace(",", "." if rows.marks.decimal_comma else " "))
     if len(found) % len(lines):

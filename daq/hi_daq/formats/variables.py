@@ -49,7 +49,8 @@ class Array:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype(self.data.dtype[self.field] if self.field else self.data.dtype)
+        dtype: np.dtype[Any] = self.data.dtype[self.field] if self.field else self.data.dtype
+        return dtype
 
     @property
     def frames(self) -> int:
@@ -115,7 +116,7 @@ def inspect(kind: str, opened: Opener, layout: Layout, joint: str = ".") -> Cont
                 clocks |= {key: (array.frames, alone)} if role == "times" else {}
             else:
                 signals[key] = array, columns, None
-        channels, notes = [], list[str]()
+        channels, notes = list[Channel](), list[str]()
         for key, (array, columns, clock) in signals.items():
             clock = clock or _clock_for(key, array.frames, clocks)
             timing, more = timing_by(clock, array.frames, settings.timing(key))
