@@ -194,7 +194,7 @@ def open_file(
 
 def contents_of(path: Path, layout: Layout = UNSTATED) -> Contents:
     """All the signals of a file, before any is chosen."""
-    with explained(path):
+    with explained(path), np.errstate(invalid="ignore"):  # a NaN is reported when it is read
         size = path.stat().st_size
         if not path.is_file():
             raise FormatError("is not a file. Name one recording.")

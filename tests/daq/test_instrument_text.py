@@ -37,6 +37,7 @@ EXPORTS = {
     ),
     "Rigol DS1000E": ("X,CH1,CH2,¶Second,Volt,Volt,", TIMED + ","),
     "Rigol DHO": ("CH1(V),CH2(V),t0 =-1.2e-02, tInc = 2.000000e-05,", BARE + ",,"),
+    "a row of units": ("Index,CH1,CH2,dt¶No.,V,V,20us", "{i}," + BARE),
     "Keysight": ("x-axis,1,2¶second,Volt,Volt", "{scope:+.6E},{a:+.5E},{b:+.5E}"),
     "Siglent": (
         "Record Length,Analog:1200¶Sample Interval,CH1:0.00002 CH2:0.00002¶"
@@ -105,7 +106,11 @@ def test_samples_beside_settings_are_all_read(tmp_path, count, third):
         ),
         ('"Time","X (100g) [g]","Y (100g) [g]"', "{t:.9f}, {a:.6f}, {b:.6f}", None),
         ("timestamp,ax_g,ay_g", "1714566600{us:06.0f}," + BARE, START),
-        ("Time;12:30:00¶Date;2024-05-01¶Sampling rate;50 KHz¶Unit;g", "{a:.6f};{b:.6f}", START),
+        (
+            "Time;12:30:00¶Date;2024-05-01¶Date;2024-05-01¶Sampling rate;50 KHz¶Unit;g",
+            "{a:.6f};{b:.6f}",
+            START,
+        ),
         ("Recording started at 2024-05-01 12:30:00¶Time\tA\tB¶s\tg\tg", "{t}\t{a}\t{b}", START),
         ("Date,Time,A [g],B [g]", "2024-05-01,12:30:0{t:.6f}," + BARE, START),
         ("Date Time A(g) B(g)", "2024-05-01  12:30:0{t:.6f}  {a:9.6f}  {b:9.6f} ", START),
@@ -278,3 +283,31 @@ def test_rows_are_the_same_across_many_pieces(tmp_path, monkeypatch, encoding):
     path.write_text("\n".join(lines), encoding)
     with pytest.raises(DaqError, match="line 1004:"):
         samples_of(open_file(path))
+
+
+@pytest.mark.parametrize(("delimiter", "mark"), [(";", "."), ("\t", ",")])
+def test_thousands_separators_are_not_taken_for_decimal_marks(tmp_path, delimiter, mark):
+    rows = (f"{a:,.0f}{delimiter}{b:,.0f}".replace(",", mark) for a, b in SIGNAL.T * 4000)
+    (path := tmp_path / "a.csv").write_text("\n".join(rows))
+    with pytest.raises(DaqError, match="thousands separators in column 1"):
+        open_file(path, rate_hz=50_000)
+
+
+def test_a_spoilt_first_row_does_not_pass_for_a_heading(tmp_path):
+    with pytest.raises(DaqError, match="line 2:"):
+        open_file(saved(tmp_path, "t,a,b¶-0.01202,about 0.1,0.2", TIMED))
+
+
+def test_a_column_with_units_in_its_cells_is_not_dropped_in_silence(tmp_path):
+    source = read_as(saved(tmp_path, "", TIMED + " g"), 50_000, SIGNAL[:1])
+    assert "in column 3, which is therefore not read" in source.notes[0]
+
+
+def test_a_total_under_a_column_of_words_is_no_sample(tmp_path):
+    read_as(saved(tmp_path, "", "ok," + TIMED, "Total,0.1,9.5,3.5"), 50_000, SIGNAL)
+
+
+def test_times_with_no_heading_may_start_again(tmp_path):
+    path = saved(tmp_path, "", TIMED)
+    path.write_text(path.read_text() * 2)
+    assert "jump by -0.024 s" in read_as(path, 50_000, np.tile(SIGNAL, 2)).notes[0]

@@ -83,12 +83,13 @@ class Column:
 
     @property
     def rises(self) -> bool:
-        """As times and row numbers do, and no vibration does."""
-        return bool(self.head[-1] > self.head[0] and (self.head[1:] >= self.head[:-1]).all())
+        """As times and row numbers do, but for a rare step back, and no vibration does."""
+        steps = np.diff(self.head)
+        return bool((steps > 0).sum() > 100 * (steps < 0).sum())
 
     @property
     def runs_from_zero(self) -> bool:
-        return self.rises and bool(self.head[0] <= (self.head[-1] - self.head[0]) / 100)
+        return self.rises and bool(self.head[0] <= np.ptp(self.head) / 100)
 
 
 @dataclass(frozen=True, slots=True)

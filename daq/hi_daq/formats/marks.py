@@ -39,7 +39,7 @@ class Marks:
     def numbers(self, piece: bytes, width: int, columns: Sequence[int]) -> NDArray[np.float64]:
         """Shape (columns, rows), of rows that all have `width` cells. Raises `ValueError`."""
         quoted_commas = self.decimal_comma and self.delimiter == ","
-        if self.decimal_comma and not quoted_commas:
+        if self.delimiter != ",":
             piece = piece.replace(b",", b".")
         names = [str(column) for column in range(width)]
         wanted = [names[column] for column in columns]

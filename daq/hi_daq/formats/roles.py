@@ -73,6 +73,14 @@ def spelled_clock(four: Sequence[Column]) -> Column | None:
     return Column("", "the first four columns", times_s[:-1], times_s[-1], is_stamps=True)
 
 
+def check_ungrouped(column: Column) -> None:
+    """Among whole numbers in the hundreds, a 1.173 is 1173 with a thousands separator."""
+    sizes = np.abs(column.head)
+    whole = sizes == np.floor(sizes)
+    if 0.05 < whole.mean() < 1 <= sizes[~whole].min() and sizes.max() > 20 * sizes[~whole].max():
+        raise FormatError(f"may have thousands separators in {column}. Save it without them.")
+
+
 def timing_by(clock: Column | None, frames: int, stated: Timing) -> tuple[Timing, list[str]]:
     """What a clock tells, before what settings have `stated`, with notes on where it is off."""
     if clock is None:

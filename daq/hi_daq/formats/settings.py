@@ -29,13 +29,16 @@ def timing_in(settings: list[str]) -> Timing:
     rates = {rate_hz: each for each in settings[::-1] if (rate_hz := stated_rate(each))}
     rate_hz = min(rates) if rates and max(rates) < 1.01 * min(rates) else None
     starts = [found for found in map(_START.match, settings) if found]
-    starts.sort(key=lambda found: (":" in found[1][:3], "start" not in found[0].lower()))
-    start = " ".join(found[1].replace("\t", " ") for found in starts)
-    if starts and ":" not in start and "start" not in starts[0][0].lower():
-        start = ""  # the file's name may know more than the day
+    dates = [found for found in starts if ":" not in found[1][:3]]
+    dates.sort(key=lambda found: "start" not in found[0].lower())
+    start = dates[0][1].replace("\t", " ") if dates else ""
+    if start and ":" not in start:
+        clocks = [f"{start} {found[1]}" for found in starts if found not in dates]
+        # The file's name may know more than the day.
+        start = clocks[0] if clocks else start * ("start" in dates[0][0].lower())
     rate_from = _quoted(rates[rate_hz]) if rate_hz else ""
     return Timing(
-        rate_hz, rate_from, time_in(start), _quoted(starts[0][0]) if start else "", None, start
+        rate_hz, rate_from, time_in(start), _quoted(dates[0][0]) if start else "", None, start
     )
 
 

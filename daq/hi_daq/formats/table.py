@@ -18,6 +18,7 @@ from hi_daq.unit_names import stated_unit
 CLOCK = re.compile(r"(\d\d?):(\d\d):(\d\d(?:\.\d+)?)")
 _HEAD_LINES = 1024  # whatever stands above the numbers must take up less than half of these
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_DECIMAL = re.compile(r"[-+(]?\d*[.,]\d+(?:[eE][-+]?\d+)?[^\d.,]*")
 _MISSING = re.compile(r"|n/?a|null|-?∞|#[A-Z/0]{3,5}[!?]?", re.IGNORECASE)
 _COMMA_NUMBERS = re.compile(rb"(?:\s*+-?\d+(?:,\d+)?(?:e[-+]?\d+)?(?!\S))+\s*", re.IGNORECASE)
 _FRACTION = re.compile(rb",0\d|-0,")  # no one writes whole numbers so
@@ -59,6 +60,16 @@ class Table:
         lines = (*above, *pairs, *beside, *map(marks.cells, self.rows.footer))
         return settings_in((" " if marks.delimiter == " " else "\t").join(row) for row in lines)
 
+    def notes(self) -> Iterator[str]:
+        """On what is left out and may have been meant as samples."""
+        for line in self.rows.footer[:1]:
+            words = line.decode(errors="replace").strip()[:40]
+            yield f"ends in lines that are not of its table, from {words!r} on."
+        cells = zip_longest(self.rows.marks.cells(self.rows.last), self.kinds, fillvalue="-")
+        for number, (cell, kind) in enumerate(cells, 1):
+            if kind == "-" and _DECIMAL.fullmatch(cell):
+                yield f"has cells like {cell!r} in column {number}, which is therefore not read."
+
 
 def find_table(text: Text, size: int, skip_rows: int) -> Table:
     """The commonest shape among the first lines is taken for the table's."""
@@ -80,6 +91,8 @@ def find_table(text: Text, size: int, skip_rows: int) -> Table:
             f"separators, or give --skip-rows if over {_HEAD_LINES // 2} lines stand above them."
         )
     start = next(n for n, x in enumerate(lines) if is_filled(x) and _is_row(marks.cells(x), kinds))
+    if start and _is_spoilt_row(marks.cells(lines[start - 1]), kinds):
+        start -= 1
     rows = Rows(text, marks, skip_rows + start, len(kinds), lambda row: _is_row(row, kinds))
     return Table(rows, kinds, lines[:start])
 
@@ -88,7 +101,8 @@ def _are_units(cells: list[str], above: list[str]) -> bool:
     """Under a title or a setting, a `g` or a `V` is only a column's name."""
     if not all(above[1:]) or any(re.search(r"=|:\s", cell) for cell in above):
         return False
-    plain = all(stated_unit(cell) or _OTHER_UNIT.fullmatch(cell) for cell in cells)
+    letters = len(set(cells)) == len(cells) and all(len(cell) < 2 for cell in cells[1:])
+    plain = all(stated_unit(cell) or _OTHER_UNIT.fullmatch(cell) for cell in cells[not letters :])
     return plain or bool(_LEADING_UNIT.fullmatch(cells[0]))
 
 
@@ -115,6 +129,8 @@ def _kinds(cells: list[str]) -> str:
 
 def _is_row(cells: list[str], kinds: str) -> bool:
     """Whether a line is of the table. One with a missing value is, so that it gets reported."""
+    if re.match(r"(?i)(total|sum|mean|average)$", cells[0]):
+        return False
     numbered = cells[not cells[0] :]  # a data frame with no names heads its columns 0, 1, 2
     if len(cells) > 1 and numbered == [str(number) for number in range(len(numbered))]:
         return False
@@ -122,6 +138,12 @@ def _is_row(cells: list[str], kinds: str) -> bool:
     return any(cell and kind for cell, kind in own) and all(
         _kinds([cell]) == kind or _MISSING.fullmatch(cell) for cell, kind in own
     )
+
+
+def _is_spoilt_row(cells: list[str], kinds: str) -> bool:
+    """A line with a digit in every column and a fraction in one is no heading."""
+    own = [cell for cell, kind in zip_longest(cells, kinds, fillvalue="") if kind in ("n", "c")]
+    return all(re.search(r"\d", cell) for cell in own) and any(map(_DECIMAL.fullmatch, own))
 
 
 def _turned(text: Text, marks: Marks) -> Iterator[bytes]:

@@ -9,7 +9,7 @@ import numpy as np
 from hi_daq.dates import time_in
 from hi_daq.formats import HEAD_ROWS, Column, Contents, FormatError
 from hi_daq.formats.columns import as_contents, stated_columns
-from hi_daq.formats.roles import spelled_clock
+from hi_daq.formats.roles import check_ungrouped, spelled_clock
 from hi_daq.formats.rows import Rows, pieces_of
 from hi_daq.formats.settings import timing_in
 from hi_daq.formats.table import CLOCK, find_table
@@ -32,6 +32,8 @@ def inspect(path: Path, layout: Layout) -> Contents:
     kinds = [kind if name != "-" else "-" for kind, name in zip(table.kinds, names, strict=True)]
     columns = rows.columns({n: labels[n] for n, kind in enumerate(kinds) if kind == "n"})
     columns = {n: replace(column, name=names[n]) for n, column in columns.items()}
+    for column in columns.values():
+        check_ungrouped(column)
     stated = timing_in(settings)
     if "c" in kinds:
         clock, stamp = _stamps(rows, kinds.index("c"))
@@ -48,10 +50,10 @@ def inspect(path: Path, layout: Layout) -> Contents:
     contents = as_contents(
         f"text, {rows.marks}", columns, rows.count, layout, settings, stated, rows.read
     )
-    footer = [line.decode(errors="replace").strip()[:40] for line in rows.footer[:1]]
-    notes = (f"ends in lines that are not of its table, from {line!r} on." for line in footer)
     unread = (f"column {n + 1}: no numbers" for n, kind in enumerate(table.kinds) if kind == "-")
-    return replace(contents, notes=(*contents.notes, *notes), unread=(*contents.unread, *unread))
+    return replace(
+        contents, notes=(*contents.notes, *table.notes()), unread=(*contents.unread, *unread)
+    )
 
 
 def _stamps(rows: Rows, column: int) -> tuple[Column, str]:
