@@ -3,7 +3,7 @@
     python -m benchmarks.page [year] [viewers] [greasing] [loop] [report]
 
 `year`, `viewers` and `greasing` run the daemon in real time on 16 simulated channels at 204.8 kHz,
-over a store that holds a year. Linux only, with `chromium` on the PATH; run it on a quiet machine.
+over a store that holds a year. Linux only, with the tests' Chromium; run it on a quiet machine.
 """
 
 import argparse
@@ -12,7 +12,6 @@ import json
 import os
 import random
 import re
-import shutil
 import subprocess
 import tempfile
 import time
@@ -44,6 +43,7 @@ from hi_edge.store.speeds import keep_speeds
 from hi_edge.web.server import Page
 from hi_inference.models import load_models
 from tests.commands import BIN
+from tests.served import CHROMIUM
 
 POINTS = 16
 VIEWERS = 10
@@ -84,7 +84,7 @@ def daemon_on_a_year(work: Path) -> Iterator[tuple[str, int]]:
 def year(work: Path) -> None:
     took_ms = defaultdict(list)
     with daemon_on_a_year(work) as (url, _), sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
         for number in range(1, 6):
             with browser.new_page() as page:
                 page.goto(url, wait_until="commit")

@@ -23,6 +23,7 @@ from hi_edge.web.server import Page
 from tests.rig import GOOD
 from tests.running import Card
 
+CHROMIUM = shutil.which("chromium-headless-shell") or shutil.which("chromium")
 MEASURE_S = 0.5
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 
@@ -95,10 +96,11 @@ class Served(Card):
 @contextmanager
 def tab(**options):
     """A page in Chromium. It must end with no script error and no breach of the content policy."""
-    chromium = shutil.which("chromium") or pytest.skip("chromium is not on the PATH")
+    if not CHROMIUM:
+        pytest.skip("chromium is not on the PATH")
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
         page, said = browser.new_page(**options), []
         page.set_default_timeout(60_000)
         page.on("pageerror", lambda error: said.append(str(error)))
