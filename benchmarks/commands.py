@@ -19,6 +19,7 @@ LEARN = "--run-in 0 --learn 12s --json"
 PHYSICS = "--rpm 1800 --bearing 6205"
 REPORT = "--report {out}.html"
 SENDING = "--run-in 0 --learn 12s --measure 0.25s --config {config}"
+DAEMON = f"hi-edge run --device sim:outer_race --rate 12800 {PHYSICS} {SENDING} --duration 20s"
 
 # The name and the usual size of each kind. Unless it says, a signal is a channel of 51.2 kHz.
 INPUTS = {
@@ -29,16 +30,20 @@ INPUTS = {
     "route": ("{} points of 24 visits of 4 s", 20),
     "cases": ("{} cases of 4 s", 20),
     "alarms": ("{} s at 12.8 kHz with an alarm every 30 s.wav", 120),
+    "points": ("20 s of {} points at 12.8 kHz", 2),
     "year": ("a year of {} points", 1),
     "classes": ("three classes of {} s", 20),
     "life": ("a life of {} files", 300),
 }
-# The kind of input, the command, and the options that tell it from the other jobs.
+# The kind of input, the command, and what tells it from the other jobs: options, or the one table
+# of the config that the daemon gets. Its page is always on.
 JOBS = {
     "wav": ("card", f"hi-edge replay {{}} {LEARN}", ""),
     "files": ("files", "hi-edge replay {} --json", ""),
     **{kind: (kind, f"hi-edge replay {{}} {LEARN}", "") for kind in ("flac", "tdms", "mat")},
     "csv": ("csv", f"hi-edge replay {{}} {LEARN} --rate 51200", ""),
+    "inspect-csv": ("csv", "hi-edge inspect {} --rate 51200", ""),
+    "inspect-files": ("files", "hi-edge inspect {}", ""),
     "report": ("wav", f"hi-edge replay {{}} {LEARN} {PHYSICS}", REPORT),
     "diagnose": ("wav", f"hi-edge diagnose {{}} {PHYSICS}", ""),
     "range": ("wav", "hi-edge diagnose {} --bearing 6205", "--rpm 1500-2100"),
@@ -49,10 +54,11 @@ JOBS = {
     "export": ("year", "hi-edge export --state-dir {} -o {out}", ""),
     "backup": ("year", "hi-edge backup {out} --state-dir {}", ""),
     "check": ("year", "hi-edge check --device sim --state-dir {}", ""),
-    "no-output": ("alarms", f"hi-edge replay {{}} {SENDING}", ""),
+    "alarms": ("alarms", f"hi-edge replay {{}} {SENDING}", ""),
+    "alarms-notify": ("alarms", f"hi-edge replay {{}} {SENDING}", "--output notify"),
     **{
-        output: ("alarms", f"hi-edge replay {{}} {SENDING}", f"--output {output}")
-        for output in ("sparkplug", "opcua", "notify")
+        output: ("points", f"{DAEMON} --state-dir {{out}}", f"[{output}]")
+        for output in ("web", "sparkplug", "opcua", "notify")
     },
     "faults": ("classes", "hi-train faults {}/recordings.csv -o {out}", ""),
     # Each further epoch costs the same whatever the input's size.
@@ -71,13 +77,18 @@ def _cost(command: str, path: Path, kind: str, size: int) -> str:
     from benchmarks.inputs import write_input
     from benchmarks.receivers import Receivers
 
-    if not path.exists():
+    if kind != "points" and not path.exists():
         write_input(path, kind, size)
     with TemporaryDirectory(dir=path.parent) as work, ExitStack() as stack:
         places = {"out": Path(work, "out"), "config": Path(work, "config.toml")}
+        command, _, table = command.removesuffix("]").partition("[")
         if "{config}" in command:
-            places["config"].write_text(stack.enter_context(Receivers(Path(work))).config())
+            lines = stack.enter_context(Receivers(Path(work))).config().splitlines()
+            lines = ["web.port = 0", *(line for line in lines if line.startswith(table))]
+            places["config"].write_text("\n".join(lines))
         words = [word.format(path, **places) for word in command.split()]
+        if kind == "points":
+            words += [f"--channel={number + 1}" for number in range(size)]
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
             return pool.submit(_timed_alone, words).result()
 
