@@ -4,7 +4,7 @@ import math
 from itertools import pairwise
 
 import numpy as np
-from scipy import fft
+import scipy
 
 from hi_inference.record import Floats
 from hi_inference.signal import Signal, decibels
@@ -20,9 +20,9 @@ _LOW = 0.25  # harmonics and half orders of a slow shaft fill over half of the l
 def between_tones_db(signal: Signal, edges_hz: tuple[float, ...]) -> Floats:
     """Like `Signal.band_levels` without the tones, for the lowest bands: those that tones reach."""
     samples = signal.centred[: round(_PIECE_S * signal.rate_hz)]
-    taper, size = arch(len(samples)) ** 4, fft.next_fast_len(len(samples), real=True)
+    taper, size = arch(len(samples)) ** 4, scipy.fft.next_fast_len(len(samples), real=True)
     step_hz = signal.rate_hz / size
-    lines = fft.rfft(samples * taper, size)[: int(_MOST_TOP_HZ / step_hz)]
+    lines = scipy.fft.rfft(samples * taper, size)[: int(_MOST_TOP_HZ / step_hz)]
     power = np.square(np.abs(lines)) * (2 / signal.rate_hz / (taper @ taper))
     top_hz = min(max(_LEAST_TOP_HZ, _HARMONICS * power.argmax() * step_hz), len(power) * step_hz)
     edges = [round(hz / step_hz) for hz in edges_hz if hz <= top_hz]

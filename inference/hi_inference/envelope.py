@@ -10,8 +10,8 @@ from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import fft
 
 from hi_inference.filter_bank import Complexes, Piece
 from hi_inference.record import Floats
@@ -72,7 +72,7 @@ class Envelopes:
 def envelopes_of(signal: Signal, top_hz: float) -> Envelopes:
     """The envelopes, good for beats up to `top_hz` or as far as the signal's rate allows."""
     most = max(1, int(signal.rate_hz / 2 / max(_SLICE_HZ, 2 * top_hz)))
-    slices = fft.prev_fast_len(most, real=True)
+    slices = scipy.fft.prev_fast_len(most, real=True)
     pieces = signal.pieces
     bank = _bank(pieces[0].frames, pieces[0].size, pieces[0].faded, signal.rate_hz, slices)
     rows = end_to_end([bank.rows(piece, top_hz) for piece in pieces])
@@ -112,7 +112,7 @@ class _Bank:
     def __init__(self, frames: int, size: int, faded: int, rate_hz: float, slices: int) -> None:
         self._slices, self._lines, self._line_hz = slices, size // 2 // slices, rate_hz / size
         # Room for the beats between a slice's far ends, which would fold back as false lines.
-        self._moments = fft.next_fast_len(self._lines * 5 // 4, real=True)
+        self._moments = scipy.fft.next_fast_len(self._lines * 5 // 4, real=True)
         self._kept = round(self._moments * frames / size)
         # Loud tones would splash over the shaft's where pieces join, but for a long fade.
         self._ends = np.minimum(3 * arch(self._kept), 1)
@@ -163,7 +163,7 @@ class _Bank:
         kept = min(len(lines), self._moments // 2, math.ceil(top_hz / self._line_hz))
         groups = (np.arange(kept) + 0.5) * len(levels) / len(lines) - 0.5
         gains = np.exp(np.interp(groups, np.arange(len(levels)), np.log(levels) / -2))
-        waveform = fft.irfft(lines[:kept] * gains.astype(np.float32), self._moments)
+        waveform = scipy.fft.irfft(lines[:kept] * gains.astype(np.float32), self._moments)
         return np.asarray(waveform[: self._kept] * self._ends)
 
 

@@ -3,8 +3,8 @@
 from functools import cache, lru_cache
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import fft
 
 from hi_inference.bands import BANDS, band_edges_hz
 from hi_inference.record import Floats
@@ -36,7 +36,9 @@ def fault_features(signal: Signal, rate_hz: float, top_hz: float, stretch_frames
     block = min(round(rate_hz / _ENVELOPE_RATE_HZ), stretch_frames // 8)
     if (ratio := signal.rate_hz / rate_hz) > SAME_RATE:
         window, frames = 4 * round(window * ratio / 4), round(len(signal.samples) / ratio)
-        envelope = ringing(fft.irfft(fft.rfft(signal.centred)[: frames // 2 + 1], frames), block)
+        envelope = ringing(
+            scipy.fft.irfft(scipy.fft.rfft(signal.centred)[: frames // 2 + 1], frames), block
+        )
     else:
         envelope = signal.ringing(block)
     levels = signal.band_levels(band_edges_hz(top_hz), window)

@@ -7,7 +7,7 @@ they mean for a bearing is the network's to say.
 from functools import lru_cache
 
 import numpy as np
-from scipy import fft, special
+import scipy
 
 from hi_inference.bands import band_edges_hz
 from hi_inference.filter_bank import Piece
@@ -34,12 +34,12 @@ def impacts(signal: Signal) -> Floats:
         return np.zeros((BANDS + 1, TRAITS), np.float32)
     pieces = signal.pieces
     bank = _bank(pieces[0].frames, pieces[0].size, pieces[0].faded, signal.rate_hz)
-    peaks, lines = [], 0
+    peaks, lines = [], np.zeros((), np.float32)
     for piece in pieces:
         envelopes, freedom = bank.envelopes(piece)
         own_peaks, evened = _peakiness(envelopes, freedom, bank.blocks)
         peaks.append(own_peaks)
-        lines += power_spectra(evened, bank.padded)
+        lines = lines + power_spectra(evened, bank.padded)
     peak = np.sort(np.concatenate(peaks, axis=1), axis=1)
     depths = np.asarray(lines * np.float32(4 / evened.shape[1] ** 2 / len(pieces)))
     # A median over the blocks passes over knocks and steps of load; a mean keeps rare strikes.
@@ -53,7 +53,7 @@ def _peakiness(envelopes: Floats, freedom: Floats, blocks: int) -> tuple[Floats,
     power = envelopes[:, : envelopes.shape[1] // blocks * blocks].reshape(rows, blocks, -1)
     ranked = np.sort(power)[..., (_QUANTILES * power.shape[2]).astype(int)] + _TINY
     lull = ranked[..., :1]
-    chance = special.gammaincinv(freedom[:, None], _QUANTILES)
+    chance = scipy.special.gammaincinv(freedom[:, None], _QUANTILES)
     peaks = ranked[..., 1:] / lull * (chance[:, :1] / chance[:, 1:])[:, None]
     evened = np.sqrt(np.minimum(power, 2 * ranked[..., -1:]) + _TINY)
     evened /= evened.mean(axis=2, keepdims=True)
@@ -68,7 +68,7 @@ class _Bank:
         self._top = int(self._size * TOP_BAND)
         slices = int(rate_hz * TOP_BAND / _SLICE_HZ + 0.25)
         # What is left over lies at the bottom, among the shaft's own tones.
-        self._width = _GROUPS * fft.prev_fast_len(
+        self._width = _GROUPS * scipy.fft.prev_fast_len(
             (self._top - self._size // 100) // slices // _GROUPS
         )
         self._bottom = self._top - slices * self._width
@@ -119,7 +119,7 @@ class _Bank:
         for rates in self._ranges:
             best = rates.start + combs[:, rates].argmax(axis=1)
             depth = np.sqrt(depths[every, self._teeth[:, best]].sum(axis=0))
-            columns += [combs[every, best], overtones[every, best], depth]  # type: ignore[index]
+            columns += [combs[every, best], overtones[every, best], depth]
         return columns
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
+import scipy
 
 from hi_inference.envelope import WAVEFORM, Envelopes
 from hi_inference.record import Floats
@@ -70,7 +70,7 @@ def order_spectra(stretches: Sequence[Envelopes], shaft_hz: float, top_hz: float
     pieces -= totals[..., None] / taper.sum()
     pieces *= taper
     pieces[:, WAVEFORM] *= taper  # its tones differ far more in height, and must leak less
-    padded = PADDING * fft.next_fast_len(size, real=True)
+    padded = PADDING * scipy.fft.next_fast_len(size, real=True)
     step_hz = last.rate_hz / padded
     power = power_spectra(pieces, padded, int(top_hz / step_hz) + 1)
     depths = power[:, :WAVEFORM] * np.square(2 / np.maximum(totals[:, :WAVEFORM, None], 1))

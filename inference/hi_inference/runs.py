@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import ndimage, special
 
 from hi_inference.envelope import WAVEFORM, Envelopes
 
@@ -59,17 +59,17 @@ def runs_at(stretches: Sequence[Envelopes], hz: float) -> Runs | None:
         found.append((band[1:][fits], place[1:][fits] / rate_hz, gaps[fits]))
     if not right.any():
         return None
-    chances = special.bdtrc(right - 1, near, _RIGHT / _NEAR)
+    chances = scipy.special.bdtrc(right - 1, near, _RIGHT / _NEAR)
     best = int(np.where(right, chances, np.inf).argmin())
     times_s = max((times[band == best] for band, times, _ in found), key=len)
     gap = np.concatenate([gaps[band == best] for band, _, gaps in found]).mean()
-    sigma = -special.ndtri(np.clip(chances[best], 1e-300, 0.5))
+    sigma = -scipy.special.ndtri(np.clip(chances[best], 1e-300, 0.5))
     return Runs(best, int(right[best]), float(sigma), hz / float(gap), times_s)
 
 
 def _strikes(stretch: Envelopes, period: float) -> tuple[NDArray[np.intp], ...]:
     """The band and the sample of each strike that is the hardest of its surroundings."""
-    rows = ndimage.uniform_filter1d(stretch.rows[:WAVEFORM], max(1, round(_WIDTH * period)))
+    rows = scipy.ndimage.uniform_filter1d(stretch.rows[:WAVEFORM], max(1, round(_WIDTH * period)))
     lulls = np.sort(rows[:, :: max(1, rows.shape[1] // 512)])
     low, usual = lulls[:, [lulls.shape[1] // 6, lulls.shape[1] // 2]].T
     high = rows > (usual + _DEVIATIONS * (usual - low))[:, None]

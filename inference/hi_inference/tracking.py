@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import fft
 
 from hi_inference.envelope import WAVEFORM, WHOLE, Envelopes
 from hi_inference.record import Floats
@@ -56,7 +56,9 @@ def even_angles(envelopes: Envelopes, shaft_hz: float) -> Places | None:
     `shaft_hz` need only be right within a factor of two.
     """
     samples = envelopes.rows.shape[1]
-    hop = fft.next_fast_len(round(_FRAME_TURNS / _HOPS * envelopes.rate_hz / shaft_hz), real=True)
+    hop = scipy.fft.next_fast_len(
+        round(_FRAME_TURNS / _HOPS * envelopes.rate_hz / shaft_hz), real=True
+    )
     if hop < _LEAST_HOP or samples < (_HOPS + 2) * hop:
         return None
     rows = _telling(envelopes)
@@ -132,7 +134,7 @@ class _Frames:
         frames = (frames - frames.mean(axis=2, keepdims=True)) * taper
         points = min(size, 2 * _FRAME_TURNS * _ORDERS[1])
         smooth, to_logs = _axes(points)
-        lines = fft.rfft(frames, 2 * size)[..., :points]
+        lines = scipy.fft.rfft(frames, 2 * size)[..., :points]
         power = np.square(np.abs(lines)) + _TINY
         noise = np.exp(np.log(power) @ smooth) * np.float32(np.exp(np.euler_gamma))
         heights = np.log1p(power / noise)
@@ -161,14 +163,14 @@ class _Frames:
         padded = np.zeros((rows, count, points + 2 * _REACH), np.float32)
         padded[..., _REACH:-_REACH] = self.logs
         shifted = sliding_window_view(padded, points, axis=2)
-        size = fft.next_fast_len(padded.shape[2], real=True)
-        spectra = fft.rfft(padded, size)
+        size = scipy.fft.next_fast_len(padded.shape[2], real=True)
+        spectra = scipy.fft.rfft(padded, size)
         # The frame that is most like its neighbours has the clearest lines.
         alike = np.einsum("rfp,rfp->f", self.logs[:, 1:], self.logs[:, :-1])
         model = self.logs[:, alike.argmax()]
         for _ in range(2):
-            product = np.einsum("rfp,rp->fp", spectra, fft.rfft(model, size).conj())
-            fits = fft.irfft(product, size)[:, : 2 * _REACH + 1]
+            product = np.einsum("rfp,rp->fp", spectra, scipy.fft.rfft(model, size).conj())
+            fits = scipy.fft.irfft(product, size)[:, : 2 * _REACH + 1]
             path = _best_path(fits)
             if np.ptp(path) <= 1:
                 return None

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import fft
 
 from hi_inference.record import Floats
 from hi_inference.signal import Signal
@@ -85,8 +85,8 @@ def velocity_spectrum(
     tapers, drifts = _shapes(count, round(min(0.5, _FADE_CYCLES / cycles) * count), _degree(cycles))
     taper = tapers[0]
     samples = band.samples - (drifts @ (band.samples * taper)) @ drifts
-    size = fft.next_fast_len(count, real=True)
-    lines, turning = fft.rfft(samples * tapers, size)
+    size = scipy.fft.next_fast_len(count, real=True)
+    lines, turning = scipy.fft.rfft(samples * tapers, size)
     power = np.square(np.abs(lines))
     step_hz = band.rate_hz / size
     nominal, gains = _lines(size, band.rate_hz, band.stride)
