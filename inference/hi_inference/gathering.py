@@ -8,11 +8,9 @@ from numpy.typing import NDArray
 
 from hi_inference.accounts import Speed
 from hi_inference.bearings import Orders
-from hi_inference.diagnosis import Diagnosis, diagnose_spectra
-from hi_inference.envelope import Envelopes, end_to_end, envelopes_of
+from hi_inference.envelope import Envelopes, end_to_end
 from hi_inference.order_spectra import OrderSpectra, order_spectra
 from hi_inference.rotation import Rotation
-from hi_inference.signal import Signal
 from hi_inference.tracking import even_angles, may_be_smeared
 
 _NOMINAL = 1.1  # a motor under load, or a drive's set point, is off by up to this factor
@@ -80,13 +78,6 @@ class Gathering:
     def _alike(self) -> list[list[tuple[Envelopes, Rotation]]]:
         least = _AS_LONG * _turns(self._stretches[-1]) if self._stretches else 0
         return [own for own in self._stretches if _turns(own) >= least]
-
-
-def diagnose(signal: Signal, rotation: Rotation, orders: Orders | None) -> Diagnosis:
-    """The verdict on one unbroken signal."""
-    gathering = Gathering()
-    gathering.add(envelopes_of(signal, rotation.top_hz(orders)), rotation, follows=False)
-    return diagnose_spectra(*gathering.spectra(orders), orders)
 
 
 def steadied(

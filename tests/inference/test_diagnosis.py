@@ -6,7 +6,6 @@ import pytest
 
 from benchmarks.quality import physics
 from hi_daq.archive import Archive
-from hi_inference import gathering
 from hi_inference.bearings import find_bearing
 from hi_inference.diagnosis import Diagnosis
 from hi_inference.envelope import envelopes_of
@@ -15,7 +14,7 @@ from hi_inference.order_spectra import order_spectra
 from hi_inference.parts import PARTS
 from hi_inference.rotation import Rotation
 from hi_inference.signal import Signal
-from tests.strikes import strikes
+from tests.strikes import strikes, verdict_on
 
 RPM = 1770
 RATE = 48_000
@@ -24,7 +23,7 @@ LINES = ORDERS.lines_hz(RPM)
 
 
 def diagnose(signal, rpm, orders):
-    return gathering.diagnose(signal, Rotation(rpm), orders)
+    return verdict_on(signal, Rotation(rpm), orders)
 
 
 def envelope_spectra(signal):
@@ -180,7 +179,7 @@ def test_flow_noise_that_swells_at_each_vane_is_no_defect(vanes, power):
 def counted(signal, rpm):
     times_s = np.arange(0, signal.duration_s, 60 / rpm)
     rotation = Rotation(rpm, marks=np.stack([times_s, np.arange(len(times_s))]))
-    return gathering.diagnose(signal, rotation, ORDERS)
+    return verdict_on(signal, rotation, ORDERS)
 
 
 @pytest.mark.parametrize("factor", [1 / 4, 1 / 3, 1 / 2, 2, 3])
@@ -196,7 +195,7 @@ def test_a_louder_motor_behind_a_belt_overrules_neither_a_tachometer_nor_a_range
         motor = 3 * (turning(Signal(np.zeros(4 * RATE), RATE), ratio * RPM).samples)
         signal = Signal(fan.samples + motor, RATE)
         assert counted(signal, RPM).defect == "outer_race"
-    found = gathering.diagnose(signal, Rotation(range_rpm=(1000, 1900)), ORDERS)
+    found = verdict_on(signal, Rotation(range_rpm=(1000, 1900)), ORDERS)
     assert found.defect == "outer_race"
 
 
@@ -210,7 +209,7 @@ def test_a_motors_defect_is_not_put_down_to_the_fan_that_hears_it(fan_rpm):
 def test_an_outer_race_that_alone_fits_the_range_is_named_with_no_sign_of_the_shaft():
     signal = damaged("outer_race", seconds=3)
     verdicts = [
-        gathering.diagnose(signal, Rotation(range_rpm=range_rpm), ORDERS).defect
+        verdict_on(signal, Rotation(range_rpm=range_rpm), ORDERS).defect
         for range_rpm in [(1600, 2200), (1000, 2200)]
     ]
     assert verdicts == ["outer_race", "unclear"]

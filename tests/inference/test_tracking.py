@@ -7,11 +7,11 @@ from hi_daq.drive import Ramp
 from hi_daq.simulator import Bearing
 from hi_inference.bearings import find_bearing
 from hi_inference.envelope import envelopes_of
-from hi_inference.gathering import diagnose
 from hi_inference.parts import PARTS
 from hi_inference.rotation import Rotation
 from hi_inference.signal import Signal
 from hi_inference.tracking import even_angles
+from tests.strikes import verdict_on
 
 RATE = 24_000
 ORDERS = find_bearing("6205")
@@ -37,7 +37,7 @@ def test_tracking_makes_no_defect_out_of_noise(seed):
     gusts = rng.lognormal(0, seed % 4 / 3, 4000).repeat(3 * RATE // 4000)
     signal = Signal(gusts * rng.normal(size=3 * RATE), RATE)
     for rotation in (Rotation(900), Rotation(range_rpm=(500, 2000))):
-        assert diagnose(signal, rotation, ORDERS).defect not in PARTS
+        assert verdict_on(signal, rotation, ORDERS).defect not in PARTS
 
 
 @pytest.mark.parametrize("part", ["outer_race", "inner_race", "ball"])
@@ -45,7 +45,7 @@ def test_a_ramp_is_followed_under_the_mains_hum_which_stays_put(part):
     time = np.arange(5 * RATE) / RATE
     hum = sum(0.01 * np.sin(2 * np.pi * 50 * n * time) for n in (1, 2, 3, 5, 7))
     signal = Signal(Bearing(part, rpm=Ramp(1120, 1680, 5)).signal(RATE, 5) + hum, RATE)
-    assert diagnose(signal, Rotation(1400), ORDERS).defect == part
+    assert verdict_on(signal, Rotation(1400), ORDERS).defect == part
 
 
 def test_real_faults_keep_their_names_when_the_speed_swings(data, tmp_path):

@@ -41,7 +41,7 @@ def export(state_dir: Path, out: Path, points: Sequence[str], since: float) -> l
                 for name, header, rows in trend_tables(db, list(states), since, inert)
             }
     return [
-        *(f"{out / name}: {rows} rows" for name, rows in counts.items()),
+        *(f"{out / name}: {rows} row{'s' * (rows != 1)}" for name, rows in counts.items()),
         *_left_out([each for each in later if each.point in states]),
         *_told(data, out),
     ]

@@ -7,7 +7,11 @@ from hi_edge.offline.diagnose import RecordingDiagnosis
 from hi_inference.combs import Line
 from hi_inference.diagnosis import spoken
 
-_SOURCES = {"tachometer": "by the tachometer", "config": "as stated", "signal": "from the signal"}
+_SOURCES = {
+    "tachometer": "by the tachometer",
+    "config": "about as stated",
+    "signal": "from the signal",
+}
 
 
 def describe(diagnosis: RecordingDiagnosis) -> str:

@@ -54,7 +54,8 @@ def show_status(folder: Path, *, as_json: bool) -> None:
         console.print(f"Problem: {problem}")
     speeds = any(config.machine_of(point).has_speed for point in config.point)
     console.print(_points(points, alarms, speeds))
-    console.print(_figures([each.reading for each in points if each.reading]))
+    if latest := [each.reading for each in points if each.reading]:
+        console.print(_figures(latest))
     for each in points:
         if (state := states.get(each.point)) and (state.standing or each.concern):
             console.print(_explained(each, state))
