@@ -1,5 +1,6 @@
 """The `hi-edge` command. Its modules import the heavy parts only when a command runs."""
 
+import gc
 import os
 import signal
 import sys
@@ -57,3 +58,5 @@ def main() -> None:
         app()
     except (DaqError, InferenceError, EdgeError, OSError) as error:
         sys.exit(f"Error: {error}")
+    finally:
+        gc.freeze()  # or Python's last collection would take a tenth of a short command's time

@@ -118,6 +118,8 @@ class _Visits:
     def _to_keep(self, outcome: Outcome) -> Outcome:
         messages = (*self._untold.pop(outcome.point, ()), *outcome.messages)
         analysis = outcome.analysis if self._signals else None
+        if analysis:  # a report needs neither, and they are as large as the signal
+            analysis = replace(analysis, envelopes=None, velocity=None)
         return replace(outcome, messages=messages, analysis=analysis)
 
     def _take_baselines(self, learner: Learner, files: Iterable[FileSource]) -> None:
