@@ -51,6 +51,10 @@ def date_as_series(sources: Sequence[FileSource]) -> None:
     refused if their order would be a guess.
     """
     named = [source for source in sources if source.timing.time is None]
+    if len({source.timing.time for source in sources}) == 1 < len(sources):
+        by_name = times_in_names([source.path for source in sources])
+        if None not in by_name and len(set(by_name)) > 1:  # all state the start of the whole test
+            named = list(sources)
     for source, time in zip(named, times_in_names([each.path for each in named]), strict=True):
         source.time = source.time if time is None else time
     if any(source.time is not None for source in sources):

@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from hi_daq.channels import MAX_CHANNELS, choose
-from hi_daq.dates import times_in_names
+from hi_daq.dates import year_last_times
 from hi_daq.files import FileSource, agreed_rate, contents_of, explained, lossy_notes
+from hi_daq.folders import date_as_series
 from hi_daq.formats import Contents, FormatError
 from hi_daq.layout import Layout
 
@@ -70,14 +71,17 @@ def inventory(
             FileSource(path, contents, rate_hz, channels, (), None, None)
         except FormatError as error:
             notes.append(f"{path} {error}")
+        first = _source(path, contents, rows[:1])
+        date_as_series([first])
+        settled = first.time if series_time is None else series_time
         signals = []
         for row, level_db in zip(rows, _levels_db(path, contents, rows), strict=True):
             channel, timing = contents.channels[row], contents.channels[row].timing
             own_hz = agreed_rate(timing.rate_hz, rate_hz) if rate_hz is not None else timing.rate_hz
             time, time_from = timing.time, timing.time_from
-            if time is None:
-                time = times_in_names([path])[0] if series_time is None else series_time
-                time_from = "its name or its date, in a series" if timing.year_last else "its name"
+            if settled != first.timing.time:
+                written = settled in [way[0] for way in year_last_times([timing.year_last])]
+                time, time_from = settled, repr(timing.year_last) if written else "its name"
             signals.append(
                 ChannelFacts(
                     number=row + 1,
@@ -98,6 +102,12 @@ def inventory(
     return Inventory(str(path), contents.format, signals, list(contents.unread), notes)
 
 
+def _source(path: Path, contents: Contents, rows: Sequence[int]) -> FileSource:
+    """For what needs no rate."""
+    rate_hz = contents.channels[rows[0]].timing.rate_hz or 1.0
+    return FileSource(path, contents, rate_hz, [str(row + 1) for row in rows], (), None, None)
+
+
 def _levels_db(path: Path, contents: Contents, rows: Sequence[int]) -> list[float | None]:
     """Channels that were recorded together are read together. None for a flat one."""
 
@@ -108,8 +118,7 @@ def _levels_db(path: Path, contents: Contents, rows: Sequence[int]) -> list[floa
     levels: list[float | None] = []
     for _, group in groupby(rows, kind):
         together = list(group)
-        rate_hz = contents.channels[together[0]].timing.rate_hz or 1.0  # a level needs none
-        source = FileSource(path, contents, rate_hz, [str(r + 1) for r in together], (), None, None)
+        source = _source(path, contents, together)
         sums, squares = np.zeros((2, len(together)))
         offset = None  # taken off first, so that a large mean does not swamp the sums
         for block in source.blocks():

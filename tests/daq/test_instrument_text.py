@@ -37,6 +37,11 @@ EXPORTS = {
     ),
     "Rigol DS1000E": ("X,CH1,CH2,¶Second,Volt,Volt,", TIMED + ","),
     "Rigol DHO": ("CH1(V),CH2(V),t0 =-1.2e-02, tInc = 2.000000e-05,", BARE + ",,"),
+    "Yokogawa": (
+        '"BlockNumber",1¶"BlockSize",1200,1200¶"Units","V","V"¶"SampleRate",50000.0,50000.0¶'
+        '"TraceName","CH1","CH2"',
+        "," + BARE,
+    ),
     "a row of units": ("Index,CH1,CH2,dt¶No.,V,V,20us", "{i}," + BARE),
     "Keysight": ("x-axis,1,2¶second,Volt,Volt", "{scope:+.6E},{a:+.5E},{b:+.5E}"),
     "Siglent": (
@@ -311,3 +316,17 @@ def test_times_with_no_heading_may_start_again(tmp_path):
     path = saved(tmp_path, "", TIMED)
     path.write_text(path.read_text() * 2)
     assert "jump by -0.024 s" in read_as(path, 50_000, np.tile(SIGNAL, 2)).notes[0]
+
+
+def test_names_give_the_times_where_every_file_states_the_same_start(tmp_path):
+    for day in "12":
+        path = saved(tmp_path, "Test start: 2024-01-01 08:00:00", TIMED)
+        path.rename(tmp_path / f"2024-05-0{day}_12-30-00.csv")
+    assert [file.time for file in Archive([tmp_path]).files] == [START, START + 86_400]
+
+
+def test_a_label_on_the_first_row_of_values_costs_no_sample(tmp_path):
+    path = saved(tmp_path, "trace_names,,DE,FE¶unit,s,g,g", ",{t}," + BARE)
+    path.write_text(path.read_text().replace("g\n", "g\ntrace_values"))
+    source = read_as(path, 50_000, SIGNAL)
+    assert (source.names, source.units) == (("DE", "FE"), (G, G))

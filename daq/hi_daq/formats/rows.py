@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import BinaryIO
 
@@ -49,6 +50,19 @@ def _whole_lines(file: BinaryIO) -> Iterator[bytes]:
         if not (piece := file.read(size)):
             return
         yield piece if piece.endswith(b"\n") else piece + b"\n"
+
+
+def turned(text: Text, marks: Marks) -> Iterator[bytes]:
+    """A text whose samples run along its rows, as one in which they run down columns."""
+    yield _turned(text, marks)
+
+
+@lru_cache(maxsize=1)
+def _turned(text: Text, marks: Marks) -> bytes:
+    lines = [marks.cells(line) for line in b"".join(text()).split(b"\n")]
+    above = ["\t".join(cells) for cells in lines if 0 < len(cells) < MIN_FRAMES]
+    rows = zip_longest(*(cells for cells in lines if len(cells) >= MIN_FRAMES), fillvalue="")
+    return "\n".join([*above, *map("\t".join, rows), ""]).encode()
 
 
 def is_filled(line: bytes, remark: re.Pattern[bytes] = _COMMENT) -> bool:

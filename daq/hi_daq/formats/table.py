@@ -10,7 +10,7 @@ from itertools import zip_longest
 from hi_daq.channels import MAX_CHANNELS
 from hi_daq.formats import FormatError
 from hi_daq.formats.marks import Marks
-from hi_daq.formats.rows import Rows, Text, after, is_filled
+from hi_daq.formats.rows import Rows, Text, after, is_filled, turned
 from hi_daq.formats.settings import settings_in
 from hi_daq.rates import SECONDS
 from hi_daq.unit_names import stated_unit
@@ -32,7 +32,8 @@ class Table:
     """The rows of numbers in a text, and what stands around them.
 
     Attributes:
-        kinds: A letter for each column: `n` for numbers, `c` for a clock, `-` for anything else.
+        kinds: A letter for each column: `n` for numbers, `c` for a clock, `-` for words,
+            and `_` if it is empty.
     """
 
     rows: Rows
@@ -55,8 +56,8 @@ class Table:
         marks = self.rows.marks
         above = [marks.cells(line) for line in self.above if line.strip()]
         pairs = list(zip(*above[-2:], strict=False))[len(self.kinds) :]
-        rows = map(marks.cells, self.rows.first(32) if "-" in self.kinds else ())
-        beside = ([c * (k == "-") for c, k in zip(row, self.kinds, strict=False)] for row in rows)
+        rows = map(marks.cells, self.rows.first(32) if "_" in self.kinds else ())
+        beside = ([c * (k == "_") for c, k in zip(row, self.kinds, strict=False)] for row in rows)
         lines = (*above, *pairs, *beside, *map(marks.cells, self.rows.footer))
         return settings_in((" " if marks.delimiter == " " else "\t").join(row) for row in lines)
 
@@ -79,7 +80,7 @@ def find_table(text: Text, size: int, skip_rows: int) -> Table:
     longest = max([b" ", *lines], key=len)
     widest = max(MAX_CHANNELS, size / len(longest))  # a table is longer than it is wide
     if len(longest) > widest and len((marks := _marks([longest])).cells(longest)) > widest:
-        return find_table(partial(_turned, partial(after, text, skip_rows), marks), size, 0)
+        return find_table(partial(turned, partial(after, text, skip_rows), marks), size, 0)
     sample = list(filter(is_filled, lines[:: len(lines) // 32 | 1]))
     sample = sample[len(sample) // 2 :]
     marks = _marks(sample)
@@ -99,7 +100,7 @@ def find_table(text: Text, size: int, skip_rows: int) -> Table:
 
 def _are_units(cells: list[str], above: list[str]) -> bool:
     """Under a title or a setting, a `g` or a `V` is only a column's name."""
-    if not all(above[1:]) or any(re.search(r"=|:\s", cell) for cell in above):
+    if not (above[-1] and cells[-1]) or any(re.search(r"=|:\s", cell) for cell in above):
         return False
     letters = len(set(cells)) == len(cells) and all(len(cell) < 2 for cell in cells[1:])
     plain = all(stated_unit(cell) or _OTHER_UNIT.fullmatch(cell) for cell in cells[not letters :])
@@ -124,17 +125,21 @@ def _marks(sample: list[bytes]) -> Marks:
 
 def _kinds(cells: list[str]) -> str:
     kinds = ("n" if _NUMBER.fullmatch(c) else "c" if CLOCK.search(c) else "-" for c in cells)
-    return "".join(kinds).rstrip("-")
+    return "".join(k if cell else "_" for k, cell in zip(kinds, cells, strict=True)).rstrip("-_")
 
 
 def _is_row(cells: list[str], kinds: str) -> bool:
     """Whether a line is of the table. One with a missing value is, so that it gets reported."""
-    if re.match(r"(?i)(total|sum|mean|average)$", cells[0]):
+    if _is_labelled(cells, kinds):
         return False
     numbered = cells[not cells[0] :]  # a data frame with no names heads its columns 0, 1, 2
     if len(cells) > 1 and numbered == [str(number) for number in range(len(numbered))]:
         return False
-    own = [(cell, kind) for cell, kind in zip_longest(cells, kinds, fillvalue="") if kind != "-"]
+    own = [
+        (cell, kind)
+        for cell, kind in zip_longest(cells, kinds, fillvalue="")
+        if kind not in ("-", "_")
+    ]
     return any(cell and kind for cell, kind in own) and all(
         _kinds([cell]) == kind or _MISSING.fullmatch(cell) for cell, kind in own
     )
@@ -143,12 +148,11 @@ def _is_row(cells: list[str], kinds: str) -> bool:
 def _is_spoilt_row(cells: list[str], kinds: str) -> bool:
     """A line with a digit in every column and a fraction in one is no heading."""
     own = [cell for cell, kind in zip_longest(cells, kinds, fillvalue="") if kind in ("n", "c")]
-    return all(re.search(r"\d", cell) for cell in own) and any(map(_DECIMAL.fullmatch, own))
+    numeric = all(re.search(r"\d", cell) for cell in own) and any(map(_DECIMAL.fullmatch, own))
+    return numeric and not _is_labelled(cells, kinds)
 
 
-def _turned(text: Text, marks: Marks) -> Iterator[bytes]:
-    """A text whose samples run along its rows, as one in which they run down columns."""
-    lines = [marks.cells(line) for line in b"".join(text()).split(b"\n")]
-    above = ["\t".join(cells) for cells in lines if 0 < len(cells) <= MAX_CHANNELS]
-    turned = zip_longest(*(cells for cells in lines if len(cells) > MAX_CHANNELS), fillvalue="")
-    yield "\n".join([*above, *map("\t".join, turned), ""]).encode()
+def _is_labelled(cells: list[str], kinds: str) -> bool:
+    """As a total is, or a setting whose key stands in a column that the rows leave empty."""
+    key = cells[0] if kinds.startswith("_n") and "values" not in cells[0] else ""
+    return bool(key or re.match(r"(?i)(total|sum|mean|average)$", cells[0]))
