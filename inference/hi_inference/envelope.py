@@ -13,7 +13,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from hi_inference.filter_bank import Complexes, Piece
+from hi_inference.filter_bank import FADE_S, PIECE_S, Complexes, Cut, Piece
 from hi_inference.record import Floats
 from hi_inference.signal import Signal
 from hi_inference.transforms import arch
@@ -73,8 +73,8 @@ def envelopes_of(signal: Signal, top_hz: float) -> Envelopes:
     """The envelopes, good for beats up to `top_hz` or as far as the signal's rate allows."""
     most = max(1, int(signal.rate_hz / 2 / max(_SLICE_HZ, 2 * top_hz)))
     slices = scipy.fft.prev_fast_len(most, real=True)
-    pieces = signal.pieces
-    bank = _bank(pieces[0].frames, pieces[0].size, pieces[0].faded, signal.rate_hz, slices)
+    bank = _bank(len(signal.samples), signal.rate_hz, slices)
+    pieces = signal.pieces(bank.cut)
     rows = end_to_end([bank.rows(piece, top_hz) for piece in pieces])
     if top_hz * signal.duration_s / len(pieces) < _FEW_CYCLES:
         # So slow a shaft's tones run on from piece to piece, where a transform would cut them.
@@ -109,8 +109,15 @@ def _peaks(rows: Floats, edges: Edges) -> Floats:
 class _Bank:
     """Cuts pieces of one length into slices of frequency, and sums the slices into bands."""
 
-    def __init__(self, frames: int, size: int, faded: int, rate_hz: float, slices: int) -> None:
-        self._slices, self._lines, self._line_hz = slices, size // 2 // slices, rate_hz / size
+    def __init__(self, samples: int, rate_hz: float, slices: int) -> None:
+        count = max(1, int(samples / rate_hz / PIECE_S))
+        frames = -(-samples // count)
+        self._slices = slices
+        self._lines = scipy.fft.next_fast_len(math.ceil(frames / slices / 2), real=True)
+        size, faded = 2 * self._lines * slices, min(round(FADE_S * rate_hz), frames // 8)
+        self._line_hz = rate_hz / size
+        self.cut = Cut(count, frames, size, faded)
+
         # Room for the beats between a slice's far ends, which would fold back as false lines.
         self._moments = scipy.fft.next_fast_len(self._lines * 5 // 4, real=True)
         self._kept = round(self._moments * frames / size)
@@ -137,7 +144,11 @@ class _Bank:
         # Whitening any finer would flatten the comb that regular strikes make in the spectrum.
         group_hz = max(_LEAST_GROUP_HZ, top_hz / _LOW_GROUPS)
         group = min(max(4, int(group_hz / self._line_hz)), self._lines)
-        power = piece.group_power(0, (self._slices, self._lines), group)
+        groups, spare = divmod(self._lines, group)
+        # Every second slice ends on its upper edge, so that two leave one gap between them.
+        place = np.arange(self._slices)
+        starts = place * self._lines + place % 2 * (spare + 1)
+        power = piece.group_power(starts, groups, group)
         levels = power @ np.ones(group, np.float32) + _TINY
         waveform = self._waveform(piece.lines[: power[0].size], levels[0], top_hz)
         gains = 1 / np.sqrt(levels)
@@ -146,7 +157,7 @@ class _Bank:
         loudness = np.sort(levels)[:, levels.shape[1] * 3 // 4]
         weights = np.vstack([loudness / loudness.max(), self._sums])
 
-        slices = piece.slices(0, self._lines, gains, group, self._moments)
+        slices = piece.slices(starts, gains, group, self._moments)
         rows = np.empty((len(weights) + 1, self._kept), np.float32)
         envelopes = np.matmul(weights, slices[:, : self._kept], out=rows[:WAVEFORM])
         np.sqrt(envelopes, out=envelopes)

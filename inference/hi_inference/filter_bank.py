@@ -1,7 +1,8 @@
 """The one filter bank: a long transform of each second, cut into slices of frequency.
 
 The impacts and the envelopes each weigh the same lines in their own way, and take them back to
-time in slices of their own width.
+time in slices of their own width. They share the transform whenever they cut a signal alike,
+which they do for whole seconds at the usual rates and speeds.
 """
 
 import math
@@ -10,18 +11,35 @@ from functools import lru_cache
 
 import numpy as np
 import scipy  # its fft loads at first use, so that a card can be capturing by then
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from hi_inference.record import Floats
 from hi_inference.transforms import arch, batch_rows, whole_batch
 
 Complexes = NDArray[np.complex64]
+Starts = NDArray[np.intp]
 
 PIECE_S = 1.0
 """A longer measurement is cut into pieces of about this length."""
 
-_FADE_S = 0.005  # loud tones would splash over all slices from an abrupt end
-_MOST_FADED = 1 / 75  # of a short piece, at either end
+FADE_S = 0.005
+"""Loud tones would splash over all slices from an end that is more abrupt."""
+
+
+@dataclass(frozen=True)
+class Cut:
+    """How a signal is cut into pieces of one length, which between them hold every sample.
+
+    Attributes:
+        frames: A piece's length. Zeros bring it up to `size`.
+        faded: How many frames at either end are faded.
+    """
+
+    count: int
+    frames: int
+    size: int
+    faded: int
 
 
 @dataclass(frozen=True)
@@ -31,58 +49,48 @@ class Piece:
     Attributes:
         lines: From 0 to half the rate, shape (size // 2 + 1,).
         power: Of each line.
-        frames: The stretch's length. Zeros bring it up to `size`.
-        faded: How many frames at either end were faded.
     """
 
     lines: Complexes
     power: Floats
-    frames: int
-    size: int
-    faded: int
 
-    def group_power(self, first: int, shape: tuple[int, int], group: int) -> Floats:
-        """The power of (slices, width) lines from `first` on, shape (slices, groups, group)."""
-        return _grouped(self.power[first:], shape, group)
+    def group_power(self, starts: Starts, groups: int, group: int) -> Floats:
+        """Of the slices that begin at the lines `starts`, shape (slices, groups, group)."""
+        return _runs(self.power, groups * group)[starts].reshape(-1, groups, group)
 
-    def slices(self, first: int, width: int, gains: Floats, group: int, moments: int) -> Floats:
+    def slices(self, starts: Starts, gains: Floats, group: int, moments: int) -> Floats:
         """Each slice's power over time, shape (slices, moments).
 
         Args:
-            gains: For each `group` of neighbouring lines, shape (slices, groups). Lines that are
-                left over at a slice's top are dropped.
-            moments: The samples that a slice is given over `size` frames, at least `width`.
+            gains: For each `group` of neighbouring lines, shape (slices, groups).
+            moments: The samples that a slice is given over `size` frames; at least its lines.
         """
-        count, groups = gains.shape
-        lines = _grouped(self.lines[first:].view(np.float32), (count, 2 * width), 2 * group)
+        count, width = len(gains), 2 * group * gains.shape[1]  # in real and imaginary parts
+        runs = _runs(self.lines.view(np.float32), width)
         power = np.empty((count, moments), np.float32)
-        step, filled = batch_rows(2 * moments), 2 * groups * group
+        step = batch_rows(2 * moments)
         batch = np.empty((min(step, whole_batch(count)), 2 * moments), np.float32)
-        for start in range(0, count, step):
-            own, out = lines[start : start + step], power[start : start + step]
-            parts = batch[: whole_batch(len(own))]
-            parts[:, filled:] = parts[len(own) :] = 0
-            weighed = parts[: len(own), :filled].reshape(own.shape)
-            np.einsum("ijk,ij->ijk", own, gains[start : start + step], out=weighed)
+        for first in range(0, count, step):
+            own, weights, out = (each[first : first + step] for each in (starts, gains, power))
+            parts, shape = batch[: whole_batch(len(own))], (*weights.shape, 2 * group)
+            parts[:, width:] = parts[len(own) :] = 0
+            weighed = parts[: len(own), :width].reshape(shape)
+            np.einsum("ijk,ij->ijk", runs[2 * own].reshape(shape), weights, out=weighed)
             np.abs(scipy.fft.ifft(parts.view(np.complex64), overwrite_x=True)[: len(own)], out=out)
             out *= out
         return power
 
 
-def pieces_of(centred: Floats, rms: float, rate_hz: float) -> list[Piece]:
-    """All are of one length, and between them they hold every sample."""
-    count = max(1, round(len(centred) / rate_hz / PIECE_S))
-    frames = -(-len(centred) // count)
-    transform = _transform(frames, min(round(_FADE_S * rate_hz), math.ceil(_MOST_FADED * frames)))
-    starts = (n * (len(centred) - frames) // max(1, count - 1) for n in range(count))
+def pieces_of(centred: Floats, rms: float, cut: Cut) -> list[Piece]:
+    transform = _transform(cut.size, cut.faded)
+    starts = (n * (len(centred) - cut.frames) // max(1, cut.count - 1) for n in range(cut.count))
     scale = np.float32(1 / rms if rms else 0)  # keeps the power within the range of its type
-    return [transform.piece(centred[start : start + frames], scale) for start in starts]
+    return [transform.piece(centred[start : start + cut.frames], scale) for start in starts]
 
 
-def _grouped(values: Floats, shape: tuple[int, int], group: int) -> Floats:
-    count, width = shape
-    rows = values[: count * width].reshape(shape)
-    return rows[:, : width - width % group].reshape(count, -1, group)
+def _runs(values: Floats, length: int) -> Floats:
+    """A view with a row for each place at which a run of this length can begin."""
+    return as_strided(values, (len(values) - length + 1, length), values.strides * 2)
 
 
 class _Transform:
@@ -91,8 +99,8 @@ class _Transform:
     SciPy uses the processor's vectors only across the transforms of a batch.
     """
 
-    def __init__(self, frames: int, faded: int) -> None:
-        self._size = size = scipy.fft.next_fast_len(frames, real=True)
+    def __init__(self, size: int, faded: int) -> None:
+        self._size = size
         self._rows = next(n for n in range(math.isqrt(size), size + 1) if size % n == 0)
         steps = np.outer(np.arange(size // self._rows), np.arange(self._rows // 2 + 1))
         self._twiddles = np.exp(steps * (-2j * np.pi / size)).astype(np.complex64)
@@ -117,7 +125,7 @@ class _Transform:
         table[:, held:] = mirrored[::-1, rows - held : 0 : -1]
         lines = table.ravel()[: self._size // 2 + 1]
         power = np.abs(lines)
-        return Piece(lines, np.square(power, out=power), frames, self._size, faded)
+        return Piece(lines, np.square(power, out=power))
 
 
 _transform = lru_cache(maxsize=16)(_Transform)

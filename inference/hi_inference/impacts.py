@@ -4,13 +4,14 @@ All are ratios, so gain, load and speed barely move them. They describe and do n
 they mean for a bearing is the network's to say.
 """
 
+import math
 from functools import lru_cache
 
 import numpy as np
 import scipy
 
 from hi_inference.bands import band_edges_hz
-from hi_inference.filter_bank import Piece
+from hi_inference.filter_bank import FADE_S, PIECE_S, Cut, Piece
 from hi_inference.record import Floats
 from hi_inference.signal import BEARING_RATE_HZ, TOP_BAND, Signal
 from hi_inference.transforms import power_spectra
@@ -21,6 +22,7 @@ TRAITS = 12
 
 _SLICE_HZ = 1500  # also the envelopes' rate: an impact rings for about a millisecond
 _BLOCK_S = 0.1
+_MOST_FADED = 1 / 75  # of a short piece, at either end
 _GROUPS = 8  # of lines in a slice, and of an envelope spectrum's, that share a noise floor
 _QUANTILES = np.array([0.3, 0.9, 0.98])
 _RANGES_HZ = (6, 45, 150)
@@ -32,8 +34,8 @@ def impacts(signal: Signal) -> Floats:
     """Shape (BANDS + 1, TRAITS); the last row is of all bands together. Zero if unheard."""
     if signal.duration_s < _BLOCK_S / 2 or signal.rate_hz < BEARING_RATE_HZ or not signal.rms:
         return np.zeros((BANDS + 1, TRAITS), np.float32)
-    pieces = signal.pieces
-    bank = _bank(pieces[0].frames, pieces[0].size, pieces[0].faded, signal.rate_hz)
+    bank = _bank(len(signal.samples), signal.rate_hz)
+    pieces = signal.pieces(bank.cut)
     peaks, lines = [], np.zeros((), np.float32)
     for piece in pieces:
         envelopes, freedom = bank.envelopes(piece)
@@ -63,8 +65,12 @@ def _peakiness(envelopes: Floats, freedom: Floats, blocks: int) -> tuple[Floats,
 class _Bank:
     """Cuts pieces of one length into slices of frequency, and sums their envelopes into bands."""
 
-    def __init__(self, frames: int, size: int, faded: int, rate_hz: float) -> None:
-        self._size = size
+    def __init__(self, samples: int, rate_hz: float) -> None:
+        count = max(1, round(samples / rate_hz / PIECE_S))
+        frames = -(-samples // count)
+        self._size = size = scipy.fft.next_fast_len(frames, real=True)
+        faded = min(round(FADE_S * rate_hz), math.ceil(_MOST_FADED * frames))
+        self.cut = Cut(count, frames, size, faded)
         self._top = int(self._size * TOP_BAND)
         slices = int(rate_hz * TOP_BAND / _SLICE_HZ + 0.25)
         # What is left over lies at the bottom, among the shaft's own tones.
@@ -74,7 +80,7 @@ class _Bank:
         self._bottom = self._top - slices * self._width
         ends = max(2, round(faded * self._width / size))
         self._kept = slice(ends, self._width * frames // size - ends)
-        self._shape = slices, self._width
+        self._starts = self._bottom + self._width * np.arange(slices)
         self.blocks = max(1, round(frames / rate_hz / _BLOCK_S))
         self.padded = 2 * self._width
 
@@ -95,12 +101,13 @@ class _Bank:
     def envelopes(self, piece: Piece) -> tuple[Floats, Floats]:
         """Each band's power over time, and how many independent slices it is worth."""
         group = self._width // _GROUPS
-        power = piece.group_power(self._bottom, self._shape, group).reshape(-1, group) + _TINY
+        power = piece.group_power(self._starts, _GROUPS, group).reshape(-1, group)
+        power += _TINY
         mean = np.full(group, 1 / group, np.float32)
         means = power @ mean
         # A tone would mask the strikes, so each group is brought down to the noise between lines.
         gains = np.sqrt(np.exp(np.log(power, out=power) @ mean) / means).reshape(-1, _GROUPS)
-        slices = piece.slices(self._bottom, self._width, gains, group, self._width)[:, self._kept]
+        slices = piece.slices(self._starts, gains, group, self._width)[:, self._kept]
         loudness = slices @ np.full(slices.shape[1], 1 / slices.shape[1], np.float32) + _TINY
         shares = self._sums * loudness
         shares[-1] = 1

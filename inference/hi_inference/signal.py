@@ -8,7 +8,7 @@ import scipy  # its fft loads at first use, so that a card can be capturing by t
 from numpy.typing import NDArray
 
 from hi_inference.errors import InferenceError
-from hi_inference.filter_bank import Piece, pieces_of
+from hi_inference.filter_bank import Cut, Piece, pieces_of
 from hi_inference.record import Floats
 from hi_inference.transforms import batch_rows, whole_batch
 
@@ -80,6 +80,7 @@ class Signal:
         self.full_scale = full_scale
         self._spectra: dict[int, Floats] = {}
         self._ringing: dict[int, Floats] = {}
+        self._pieces: dict[Cut, list[Piece]] = {}
 
     @cached_property
     def mean(self) -> np.float32:
@@ -124,7 +125,8 @@ class Signal:
     def drop_copies(self) -> None:
         """Keep only the samples and their spectra. The next signal then gets warm memory."""
         kept = ("samples", "rate_hz", "full_scale", "_spectra")
-        self.__dict__ = {name: vars(self)[name] for name in kept} | {"_ringing": {}}
+        self.__dict__ = {name: vars(self)[name] for name in kept}
+        self._ringing, self._pieces = {}, {}
 
     def windows(self, size: int) -> Floats:
         """Raw samples side by side, shape (n, size). The last overlaps to take in the tail."""
@@ -154,11 +156,12 @@ class Signal:
         lines, shares, starts = _band_weights(edges_hz, self.rate_hz, len(power))
         return decibels(np.add.reduceat(power.take(lines) * shares, starts))
 
-    @cached_property
-    def pieces(self) -> list[Piece]:
+    def pieces(self, cut: Cut) -> list[Piece]:
         """The filter bank's long transforms."""
-        low, high = self.extremes  # a flat line less its mean leaves the mean's rounding
-        return pieces_of(self.centred, self.rms if low < high else 0, self.rate_hz)
+        if cut not in self._pieces:
+            low, high = self.extremes  # a flat line less its mean leaves the mean's rounding
+            self._pieces = {cut: pieces_of(self.centred, self.rms if low < high else 0, cut)}
+        return self._pieces[cut]
 
     def ringing(self, block: int) -> Floats:
         """`ringing` of the samples."""
