@@ -53,16 +53,15 @@ def times_in_names(paths: Sequence[Path]) -> list[float | None]:
         else path.name
         for path in paths
     ]
-    found = {name: each for name in names if (each := _NUMBER_AFTER_DATE.search(name))}
-    if numbers := sorted({int(each[2]) for each in found.values()}):
-        in_a_run = 2 < len(numbers) == numbers[-1] - numbers[0] + 1
-        low = numbers[-1] < 100 and (in_a_run or all(len(each[2]) == 4 for each in found.values()))
-        if low or any(time_in(each[0]) is None for each in found.values()):
-            names = [
-                found[name][1] if name in found and time_in(found[name][1]) else name
-                for name in names
-            ]
-    return [time_in(name) for name in names]
+    matches = [each for each in map(_NUMBER_AFTER_DATE.search, names) if each]
+    dates = {}
+    for digits in 4, 6:
+        series = [each for each in matches if len(each[2]) == digits and time_in(each[1])]
+        numbers = sorted({int(each[2]) for each in series}) or [0]
+        low = numbers[-1] < 100 and (digits == 4 or 2 < len(numbers) > numbers[-1] - numbers[0])
+        if low or any(time_in(each[0]) is None for each in series):
+            dates |= {each.string: each[1] for each in series}
+    return [time_in(dates.get(name, name)) for name in names]
 
 
 def year_last_times(names: Sequence[str]) -> list[list[float]]:
