@@ -54,7 +54,7 @@ def times_in_names(paths: Sequence[Path]) -> list[float | None]:
         for path in paths
     ]
     matches = [each for each in map(_NUMBER_AFTER_DATE.search, names) if each]
-    dates = {}
+    dates: dict[str, str] = {}
     for digits in 4, 6:
         series = [each for each in matches if len(each[2]) == digits and time_in(each[1])]
         numbers = sorted({int(each[2]) for each in series}) or [0]
