@@ -71,7 +71,8 @@ class Piece:
         step = batch_rows(2 * moments)
         batch = np.empty((min(step, whole_batch(count)), 2 * moments), np.float32)
         for first in range(0, count, step):
-            own, weights, out = (each[first : first + step] for each in (starts, gains, power))
+            rows = slice(first, first + step)
+            own, weights, out = starts[rows], gains[rows], power[rows]
             parts, shape = batch[: whole_batch(len(own))], (*weights.shape, 2 * group)
             parts[:, width:] = parts[len(own) :] = 0
             weighed = parts[: len(own), :width].reshape(shape)
