@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from jsonschema import Draft202012Validator
+from jsonschema_rs import Draft202012Validator
 
 from hi_edge.messages import TOPIC_ROOT, Payload
 from tests.broker import Subscriber
@@ -27,7 +27,7 @@ def _validator(leaf):
 def breaches(leaf, payload):
     """How a payload departs from the schema of its topic's last level."""
     return [
-        f"{error.json_path}: {error.message}" for error in _validator(leaf).iter_errors(payload)
+        f"{error.instance_path}: {error.message}" for error in _validator(leaf).iter_errors(payload)
     ]
 
 

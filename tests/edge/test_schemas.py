@@ -3,7 +3,7 @@ import re
 from typing import get_args
 
 import pytest
-from jsonschema import Draft202012Validator
+from jsonschema_rs import meta
 
 from hi_edge.commands import Action, Cause, parse_command
 from hi_edge.errors import EdgeError
@@ -24,7 +24,7 @@ def test_the_published_schemas_are_current(tmp_path):
     fresh = contents(tmp_path)
     assert contents(INTEGRATIONS / "schemas") == fresh, "hi-edge schemas -o integrations/schemas"
     for schema in fresh.values():
-        Draft202012Validator.check_schema(schema)
+        meta.validate(schema)
     assert "Cannot write" in refusal("hi-edge", "schemas", "-o", tmp_path / "hi.schema.json")
 
 
