@@ -1,6 +1,7 @@
 """Training that is seeded, survives an interruption, and never holds a whole life."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -12,10 +13,12 @@ import pytest
 
 from hi_daq.simulator import Bearing
 from hi_train.errors import TrainError
+from hi_train.faults import recipe
 from hi_train.fitting import fit
+from hi_train.health.networks import classifier
 from hi_train.lives import open_life
 from hi_train.paper_health.lives import spool_life
-from hi_train.papers.networks import fault_classifier
+from hi_train.papers.networks import fault_classifier, triplet_encoder
 from hi_train.papers.spool import spool_folder
 from tests.commands import BIN, refusal, run
 from tests.train.simulated import BEARINGS, listed, recorded
@@ -54,6 +57,18 @@ def test_a_seed_gives_the_same_weights_on_any_number_of_cores(tmp_path):
     elsewhere = os.environ | {"TF_NUM_INTRAOP_THREADS": "7"}
     subprocess.run([sys.executable, "-c", code, tmp_path / "weights"], env=elsewhere, check=True)
     np.testing.assert_array_equal(np.fromfile(tmp_path / "weights", np.float32), weights(None)[0])
+
+
+@pytest.mark.parametrize(
+    ("build", "stored"),
+    [
+        (triplet_encoder, "hi_train.triplet"),
+        (classifier, "hi_train.health_networks"),
+        (recipe._encoder, "hi_train.faults"),
+    ],
+)
+def test_a_checkpoint_keeps_its_released_name_wherever_its_loss_lives(build, stored):
+    assert re.findall(r"hi_train[\w.]*", repr(fit._described(build()))) == [stored]
 
 
 def test_a_killed_command_is_not_exported_and_resumes(tmp_path):

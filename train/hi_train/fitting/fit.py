@@ -28,6 +28,12 @@ Stream = Callable[[np.random.Generator], Iterable[Examples]]
 _SAVE_EVERY_S = 2.0
 _STEPS_AT_ONCE = 64  # many enough to hide Python's overhead, few enough for a prompt Ctrl-C
 _PREDICT_VALUES = 1 << 17
+_STORED_MODULES = {
+    "hi_train.faults.recipe": "hi_train.faults",
+    "hi_train.fitting.triplet": "hi_train.triplet",
+    "hi_train.health.networks": "hi_train.health_networks",
+}
+"""A loss's module is part of a checkpoint's name, which must outlast a move of the loss."""
 
 
 @dataclass(frozen=True)
@@ -168,10 +174,7 @@ def _narrow(part: NDArray[Any]) -> NDArray[Any]:
 
 
 def _digest(model: Any, pieces: Iterable[Examples], *settings: int | str) -> str:
-    with silenced():
-        layers = [layer.get_config() for layer in model.layers]
-        recipe = keras.saving.serialize_keras_object([layers, model.get_compile_config()])
-    digest = hashlib.sha256(repr((settings, _without_ids(recipe))).encode())
+    digest = hashlib.sha256(repr((settings, _described(model))).encode())
     for weights in model.get_weights():
         digest.update(weights.tobytes())
     for piece in pieces:
@@ -180,13 +183,19 @@ def _digest(model: Any, pieces: Iterable[Examples], *settings: int | str) -> str
     return digest.hexdigest()[:32]
 
 
-def _without_ids(config: Any) -> Any:
+def _described(model: Any) -> Any:
+    with silenced():
+        layers = [layer.get_config() for layer in model.layers]
+        return _stable(keras.saving.serialize_keras_object([layers, model.get_compile_config()]))
+
+
+def _stable(config: Any) -> Any:
     """Keras notes memory addresses in a config, and those differ from run to run."""
     if isinstance(config, dict):
-        return {
-            key: _without_ids(item) for key, item in config.items() if key != "shared_object_id"
-        }
-    return list(map(_without_ids, config)) if isinstance(config, list | tuple) else config
+        return {key: _stable(item) for key, item in config.items() if key != "shared_object_id"}
+    if isinstance(config, str):
+        return _STORED_MODULES.get(config, config)
+    return list(map(_stable, config)) if isinstance(config, list | tuple) else config
 
 
 def _save(path: Path, state: list[Any], losses: Losses, best: list[Floats]) -> None:
