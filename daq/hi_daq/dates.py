@@ -9,12 +9,23 @@ _STAMP = re.compile(
     r"""(?<!\d)(?!\d{8}.\d{4}[-._]\d\d[-._]\d\d)  # not a serial number before the date
     (?P<year>(?:19[7-9]|20\d)\d)(?P<mark>[-._/]?)(?P<month>\d\d)(?P=mark)(?P<day>\d\d)
     (?:(?:[-._T\ ]|_-_|\ at\ )?(?P<hour>\d\d|\d(?=[-._:h]\d\d))[-._:h]?(?P<minute>\d\d)
-       (?:[-._:m]?(?P<second>\d\d(?:[.,]\d+)?)
-          (?:(?P<sign>\+|-(?=\d\d:))(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d))?)?
-       (?:[\ _\u202f]?(?P<half>[ap])m(?![a-z]))?)?(?!\d)""",
+       (?:[-._:m]?(?P<second>\d\d(?:[.,]\d+)?))?
+       (?:[\ _\u202f]?(?P<half>[ap])m(?![a-z]))?
+       # A dash before a counter is no zone.
+       (?:(?:[\ _]?\(?(?:UTC|GMT)|(?(second)\ ?(?=\+\d\d:?\d\d|-\d\d:\d\d|(?<=\ )-\d{4})|(?!)))
+          (?P<sign>[-+])(?P<zone_hour>[01]?\d):?(?P<zone_minute>[034][05])?)?)?(?!\d)""",
     re.VERBOSE | re.ASCII | re.IGNORECASE,
 )
 _YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-._/])(\d\d?)\2(20\d\d)(?!\d)", re.ASCII)
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*"
+_WORDED = [
+    re.compile(rf"\b(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[,\s]+)?{form}\b,?", re.I | re.ASCII)
+    for form in (
+        rf"(?P<day>\d\d?)[-/ ]{_MONTH}[-/ ](?P<year>(?:19|20)?\d\d)(?!:)(?P<clock>)",
+        rf"{_MONTH} +(?P<day>\d\d?)(?P<clock> [\d:]{{8}}|)[,\s]+(?P<year>\d{{4}})",
+    )
+]
 _DATE = re.compile(r"\d{4}[-._]?\d\d[-._]?\d\d")
 _TIME_OF_DAY = re.compile(r"\d\d[-._:]\d\d[-._:]\d\d")
 _UNIX_TIME = re.compile(r"(?<![\d.])(1[2-9]\d{8})\.?(\d{3}(?:\d{3})?)?(?!\d)", re.ASCII)
@@ -39,6 +50,19 @@ def time_in(text: str) -> float | None:
         return (time + zone if parts["sign"] == "-" else time - zone).timestamp() + second % 1
     unix = _UNIX_TIME.search(text)
     return float(f"{unix[1]}.{unix[2] or 0}") if unix else None
+
+
+def year_first(text: str) -> str:
+    """With dates such as 01-May-24 or May 1, 2024 written as `time_in` takes them."""
+
+    def stamp(date: re.Match[str]) -> str:
+        month = _MONTHS.index(date["month"].lower()) + 1
+        year = date["year"] if len(date["year"]) > 2 else 1970 + (int(date["year"]) - 70) % 100
+        return f"{year}-{month:02}-{date['day']:0>2}{date['clock']}"
+
+    for form in _WORDED:
+        text = form.sub(stamp, text)
+    return text
 
 
 def times_in_names(paths: Sequence[Path]) -> list[float | None]:
@@ -68,9 +92,9 @@ def year_last_times(names: Sequence[str]) -> list[list[float]]:
     """The names' times if the day comes first, and if the month does: each way that fits all."""
     ways = []
     for month, day in ((2, 0), (0, 2)):
-        year_first = f"{{3}}-{{{month}:0>2}}-{{{day}:0>2}}"
+        template = f"{{3}}-{{{month}:0>2}}-{{{day}:0>2}}"
         stamps = (
-            year_first.format(*date.groups()) + name[date.end() :]
+            template.format(*date.groups()) + name[date.end() :]
             for name in names
             if (date := _YEAR_LAST.search(name))
         )

@@ -236,7 +236,7 @@ def explained(path: Path) -> Iterator[None]:
             f"{path} needs more memory than there is. Read less at a time, with a shorter "
             "--measure or fewer channels in --channel."
         ) from error
-    except ImportError:
+    except (DaqError, ImportError):
         raise
     except Exception as error:  # on a damaged file, the parsers raise nearly every built-in type
         raise DaqError(

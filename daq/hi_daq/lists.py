@@ -13,6 +13,8 @@ from pathlib import Path
 
 from hi_daq.errors import DaqError
 
+TOTAL = re.compile(r"(?:(?:grand |sub)?totals?|summe|sum|gesamt|mean|average):?", re.IGNORECASE)
+"""The label of a spreadsheet's row that sums up the others."""
 _MOST_THOUSANDS = {"rate_hz": 1000, "rpm": 30}
 _LIKENESS = 0.7
 _BLANKS = {"", "-", "na", "n/a", "nan", "null", "none"}

@@ -15,14 +15,15 @@ SECONDS = r"(?:[mnuµμ\ufffd]|milli|micro|nano)?s(?:ec(?:ond)?s?)?"
 
 _UNIT = rf"[km]?(?:hz|s(?:a|amples)?/s(?:ec)?|sps)|{SECONDS}"
 _SETTING = re.compile(
-    rf"""(?:(?P<rate>fs|sr|(?:sampl(?:e|ing)|scan|acquisition)?[ _]?rate
-                |sampl(?:e|ing)[ _]?freq(?:uency)?|abtast(?:rate|frequenz))
-         |dt|delta[ _]?[tx]|(?:[tx]|wf|time)?[ _]?(?:inc(?:rement)?|interval)|time[ _]?step
-         |sampl(?:e|ing)[ _]?(?:interval|period)|hresolution)
+    rf"""(?:(?P<rate>fs|sr|odr|(?:sampl(?:e|ing)|scan|acquisition)?[ _]?rate|sampled\ at
+                |samples[ _]per[ _]sec(?:ond)?
+                |sampl(?:e|ing)[ _]?freq(?:uency|\.)?|abtast(?:rate|frequenz))
+         |dt|ts|delta[ _]?[tx]|(?:[tx]|wf|time)?[ _]?(?:inc(?:rement)?|interval)|time[ _]?step
+         |sampl(?:e|ing)[ _]?(?:interval|period|time)|hresolution)
         [ _(\[]*(?P<unit>{_UNIT})?[)\]]?[\s:=]+(?:ch\d:\ ?)?
         \+?(?P<number>\d+(?:[\ ']\d{{3}})?(?:[.,]\d*)?(?:e[-+]?\d+)?)
         \ ?(?:\t?(?P<own>{_UNIT})|(?P<k>k))?
-        (?!\ ?[a-z%](?![a-z_]*\d*\ ?[:=])|[\d.]|,\d)""",
+        (?!\ ?[a-z%](?![a-z_]*\d*\ ?[:=])|[.,]?\d)""",
     re.IGNORECASE | re.VERBOSE,
 )
 

@@ -39,7 +39,7 @@ _ENDING = re.compile(
     re.IGNORECASE,
 )
 # One letter may as well be a place or a direction, unless the rest of the heading bears it out.
-_BORNE_OUT = {"g": r"acc|vib|beschl|^a_?[xyz](?![a-z])", "v": r"volt|spannung"}
+_BORNE_OUT = {"g": r"acc|vib|beschl|^a_?[xyz](?![a-z])", "v": r"volt|spannung| in$"}
 
 
 def stated_unit(text: str) -> Unit | None:

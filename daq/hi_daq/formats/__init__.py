@@ -1,7 +1,7 @@
 """What every file format tells about a file.
 
 A format's module has `inspect(path, layout) -> Contents`.
-."""
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass

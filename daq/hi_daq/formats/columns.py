@@ -5,12 +5,10 @@ from functools import partial
 
 from hi_daq.formats import Channel, Column, Contents, FormatError, Timing
 from hi_daq.formats.roles import sort_out, timing_by
-from hi_daq.formats.settings import one_for_each
+from hi_daq.formats.settings import UNITS_KEY, one_for_each, timing_in
 from hi_daq.layout import Layout
 from hi_daq.source import Samples
 from hi_daq.unit_names import stated_unit, units_in_headings
-
-_UNITS_KEY = r"(?:y|vertical)?[ _]?units?(?:_label)?"
 
 
 def stated_columns(layout: Layout, headings: Sequence[str]) -> list[str]:
@@ -51,14 +49,18 @@ def as_contents(
         read: A `Reader`, once it is given the keys of the signals.
     """
     keys, clock, unread = signals_among(columns, layout)
+    for key in [key for key in keys if len(keys) > 1 and columns[key].head[0] == columns[key].last]:
+        if (own := timing_in([f"{columns[key].label}: {columns[key].last}"])).rate_hz:
+            keys.remove(key)
+            stated, unread = stated.or_else(own), (*unread, f"{columns[key]}: the rate")
     timing, notes = timing_by(clock, frames, stated)
     signals = [columns[key] for key in keys]
     names = [each.label if each.name is None else each.name for each in signals]
-    sources = one_for_each(settings, "source", len(signals))
-    if set(names) <= {"", "Value", "Volt"} and len(set(filter(None, sources))) == len(signals):
+    sources = one_for_each(settings, "source|tracename", len(signals))
+    if set(names) <= {"", "Value", "Volt", "s"} and len(set(filter(None, sources))) == len(signals):
         names = sources
     headed = units_in_headings([each.label for each in signals])
-    above = map(stated_unit, one_for_each(settings, _UNITS_KEY, len(signals)))
+    above = map(stated_unit, one_for_each(settings, UNITS_KEY, len(signals)))
     heading = "--columns" if layout.columns else "its heading"
     channels = tuple(
         Channel(name, each.place, frames, timing, unit=own or unit, unit_from=unit_from)

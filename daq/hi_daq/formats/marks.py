@@ -12,6 +12,7 @@ from pyarrow import csv as arrow_csv
 
 _BLOCK_BYTES = 1 << 18  # for one thread
 _MOST_THREADS = 4
+_PLAIN = {0x2212: ord("-")} | {0xFEE0 + code: code for code in b"+-.0123456789"}  # full-width
 
 pa.set_cpu_count(min(pa.cpu_count(), _MOST_THREADS))
 pa.enable_signal_handlers(False)  # they would take SIGTERM for a cancelled read
@@ -29,7 +30,8 @@ class Marks:
         return f"with {words[self.delimiter]}" + " and decimal commas" * self.decimal_comma
 
     def cells(self, line: bytes) -> list[str]:
-        text = line.decode(errors="replace").replace("−", "-").strip(" \r\n\x1a")
+        text = line.decode(errors="replace").strip(" \r\n\x1a")
+        text = text if text.isascii() else text.translate(_PLAIN)
         if self.delimiter == " ":  # a unit in brackets belongs to the word before it
             cells = re.findall(r'"[^"]*"|\S+(?:\s+[(\[]\S+)?', text)
             return [cell.strip('"') for cell in cells]

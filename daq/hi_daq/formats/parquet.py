@@ -10,37 +10,53 @@ from typing import Any
 import numpy as np
 from pyarrow import parquet, types
 
+from hi_daq.dates import time_in
 from hi_daq.formats import HEAD_ROWS, Column, Contents, FormatError, recut
 from hi_daq.formats.columns import as_contents, stated_columns
+from hi_daq.formats.roles import check_one_sensor
 from hi_daq.formats.settings import as_settings, timing_in
 from hi_daq.layout import Layout
 from hi_daq.measurements import MIN_FRAMES
 from hi_daq.source import Samples
 
 _KINDS = (types.is_integer, types.is_floating, types.is_timestamp, types.is_duration)
+_WORDS = (types.is_string, types.is_large_string, types.is_dictionary)
+_STAMPS = 4096  # times in words are slow to parse
 
 
 def inspect(path: Path, layout: Layout) -> Contents:
     with _opened(path) as file:
         schema, frames = file.schema_arrow, file.metadata.num_rows
         labels = stated_columns(layout, schema.names)
-        names = {
-            n: field.name
-            for n, field in enumerate(schema)
-            if labels[n] != "-" and any(is_kind(field.type) for is_kind in _KINDS)
-        }
+        names = _of_kinds(schema, labels, _KINDS)
         if frames < MIN_FRAMES or not names:
             raise FormatError(f"holds no signal: no column of {MIN_FRAMES} or more numbers.")
         group = max(n for n in range(file.num_row_groups) if file.metadata.row_group(n).num_rows)
-        head = next(file.iter_batches(HEAD_ROWS, columns=[*names.values()]))
-        (end,) = deque(file.iter_batches(HEAD_ROWS, [group], [*names.values()]), maxlen=1)
+        words = _of_kinds(schema, labels, _WORDS)
+        wanted = [*names.values(), *words.values()]
+        head = next(file.iter_batches(HEAD_ROWS, columns=wanted))
+        (end,) = deque(file.iter_batches(HEAD_ROWS, [group], wanted), maxlen=1)
     columns = {
         n: Column.of(labels[n], f"column {n + 1}", _values(head[name]), _values(end[name])[-1:])
         for n, name in names.items()
     }
+    for n, name in words.items():
+        texts = [str(x) for x in head[name][:_STAMPS].to_pylist() + end[name][-1:].to_pylist()]
+        check_one_sensor(texts[:64])
+        if texts[0] != texts[-1] and all(":" in text and time_in(text) for text in texts):
+            times = np.array([time_in(text) for text in texts])
+            columns[n] = Column(labels[n], f"column {n + 1}", times[:-1], times[-1], is_stamps=True)
     settings = [line for each in (schema, *schema) for line in _settings(each.metadata or {})]
     read = partial(_read, path, names)
     return as_contents("Parquet", columns, frames, layout, settings, timing_in(settings), read)
+
+
+def _of_kinds(schema: Any, labels: list[str], kinds: Sequence[Any]) -> dict[int, str]:
+    return {
+        n: field.name
+        for n, field in enumerate(schema)
+        if labels[n] != "-" and any(is_kind(field.type) for is_kind in kinds)
+    }
 
 
 def _opened(path: Path) -> Any:

@@ -6,8 +6,9 @@ and a cut one as merely short, and says nothing of either.
 
 import json
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -110,19 +111,19 @@ def inspect(path: Path, layout: Layout) -> Contents:
 
             chunks.true_size(max(1, block))
             return sndfile.inspect(path, layout)
-        width = _width(code, count, bits, block, byte_rate / rate_hz)
+        width, spare, is_float = _stored(
+            partial(_probe, file, chunks, order, count),
+            code,
+            bits,
+            valid_bits or bits,
+            block / count,
+            byte_rate / rate_hz / count,
+        )
         size, notes = chunks.true_size(width * count)
-        spare = 0
-        if (
-            code == PCM
-            and width in (3, 4)
-            and (unused := width - -(-(valid_bits or bits) // 8)) > 0
-        ):
-            spare = _spare(
-                _probe(file, chunks.offset, size, width, order), unused, bits < 8 * width
-            )
-    if block != width * count:
-        notes += (f"has a header that contradicts itself. Read as {count} × {bits} bits.",)
+    origin = "the file's size" if notes else "the header"
+    kind = f"{valid_bits or bits}-bit {'floats' if is_float else 'integers'}"
+    if block != width * count or is_float != (code == FLOAT):
+        notes += (f"has a header that contradicts itself. Read as {count} × {kind}.",)
 
     ours = json.loads(chunks.found.get(OUR_CHUNK, b"{}"))
     timing = Timing(float(ours.get("rate_hz", rate_hz)), "the header")
@@ -132,7 +133,7 @@ def inspect(path: Path, layout: Layout) -> Contents:
         else start_in(chunks.found)
     )
     scales = tuple(map(float, ours.get("scale", [1] * count)))
-    full_scales = ours.get("full_scale", [1.0] * count if code == PCM else None) or [None] * count
+    full_scales = ours.get("full_scale", [1.0] * count if not is_float else None) or [None] * count
     units = [unit and Unit(**unit) for unit in ours.get("units") or [None] * count]
     frames, timing = size // (width * count), timing.or_else(start)
     tracks = zip(track_names(chunks.found, count), full_scales, units, scales, strict=True)
@@ -141,10 +142,10 @@ def inspect(path: Path, layout: Layout) -> Contents:
         for number, (name, full_scale, unit, _) in enumerate(tracks, 1)
     )
     return Contents(
-        f"WAV, {valid_bits or bits}-bit {'floats' if code == FLOAT else 'integers'}",
+        f"WAV, {kind}",
         channels,
-        Encoding(path, chunks.offset, width, code == FLOAT, order, scales, spare).read,
-        "the header" if not notes else "the file's size",
+        Encoding(path, chunks.offset, width, is_float, order, scales, spare).read,
+        origin,
         notes,
         breaks=tuple(
             sorted((int(frame), float(pause_s)) for frame, pause_s in ours.get("breaks", ()))
@@ -152,37 +153,58 @@ def inspect(path: Path, layout: Layout) -> Contents:
     )
 
 
-def _width(code: int, count: int, bits: int, block: int, by_byte_rate: float) -> int:
-    """The bytes of a sample. A header says so three times, and may leave room around the bits."""
+def _stored(
+    probe: Callable[[int], NDArray[np.uint8]],
+    code: int,
+    bits: int,
+    valid_bits: int,
+    by_block: float,
+    by_byte_rate: float,
+) -> tuple[int, int, bool]:
+    """A sample's bytes, the spare ones at its top, and whether it is a float.
+
+    A header tells the bytes three times, and may leave room around the bits. The samples decide.
+    """
     needed = -(-bits // 8)
-    roomy = block % count == 0 and block > needed * count != by_byte_rate
-    width = block // count if roomy else needed
-    if width not in ((4, 8) if code == FLOAT else range(1, 9)) or (roomy and width not in (3, 4)):
+    if needed not in ((4, 8) if code == FLOAT else range(1, 9)):
         raise FormatError("has a damaged header, with an impossible sample size. Export it again.")
-    return width
-
-
-def _probe(file: BinaryIO, offset: int, size: int, width: int, order: str) -> NDArray[np.uint8]:
-    """Samples from all over the file, shape (samples, width), the lowest byte first."""
-    parts = []
-    for eighth in range(8):
-        file.seek(offset + (first := size // width * eighth // 8) * width)
-        parts.append(file.read(min(_PROBED_SAMPLES, size // width - first) * width))
-    return np.frombuffer(b"".join(parts), np.uint8).reshape(-1, width)[
-        :, :: 1 if order == "<" else -1
-    ]
-
-
-def _spare(samples: NDArray[np.uint8], unused: int, doubtful: bool) -> int:
-    """By the standard the unused bytes are a sample's lowest. `arecord` makes them its highest."""
-    if not samples[:, :unused].any():
-        return 0
-    top, sign = samples[:, -unused:], samples[:, -unused - 1, None] >> 7
-    if ((top == 0) | (top == 255 * sign)).all():
-        return unused
-    if doubtful:
+    room = int(by_block) if by_block > needed and by_block.is_integer() else needed
+    unused = room - -(-valid_bits // 8)
+    if code == PCM and room in (3, 4) and unused > 0:
+        samples = probe(room)
+        spare = _spare(samples, unused)
+        if spare is not None and (samples.any() or by_byte_rate != needed):
+            return room, spare, False
+    if room > needed != by_byte_rate:
         raise FormatError(
             "has a header that contradicts itself: its frames are longer than its channels and "
             "bits explain. Export it again, or convert it with `sox -t raw` as it was recorded."
         )
-    return 0
+    return needed, 0, code == FLOAT or (needed == 4 and _are_floats(probe(4)))
+
+
+def _probe(
+    file: BinaryIO, chunks: Chunks, order: str, channels: int, width: int
+) -> NDArray[np.uint8]:
+    """Samples from all over the file, shape (samples, width), the lowest byte first."""
+    count, parts = chunks.true_size(width * channels)[0] // width, []
+    for eighth in range(8):
+        file.seek(chunks.offset + (first := count * eighth // 8) * width)
+        parts.append(file.read(min(_PROBED_SAMPLES, count - first) * width))
+    samples = np.frombuffer(b"".join(parts), np.uint8).reshape(-1, width)
+    return samples if order == "<" else samples[:, ::-1]
+
+
+def _spare(samples: NDArray[np.uint8], unused: int) -> int | None:
+    """By the standard the unused bytes are a sample's lowest. `arecord` makes them its highest."""
+    if not samples[:, :unused].any():
+        return 0
+    top, sign = samples[:, -unused:], samples[:, -unused - 1, None] >> 7
+    return unused if ((top == 0) | (top == 255 * sign)).all() else None
+
+
+def _are_floats(samples: NDArray[np.uint8]) -> bool:
+    """Python's `wave` calls floats integers. As such they would never come near zero."""
+    tops = samples[samples[:, :3].any(axis=1), 3]
+    sizes, leaps = tops & 0x7F, np.count_nonzero(np.diff(tops >> 7))
+    return bool(leaps and ((sizes > 0x20) & (sizes < 0x48)).all() and len(np.unique(sizes)) > 3)

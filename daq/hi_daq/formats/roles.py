@@ -11,12 +11,18 @@ from hi_daq.formats import Column, FormatError, Timing
 from hi_daq.rates import RATE_TOLERANCE, SECONDS, SLOWEST_HZ, rate_of, seconds_in
 
 _DAY_S = 86_400
+_LABVIEW_EPOCH_S = 2_082_844_800  # from 1904 to 1970
 _TIME = re.compile(
     r"(?:t|x_value|x-axis|(?:elapsed|rel(?:ative)?|date|unix)?[ _/]?time(?:[ _]?stamps?|s)?"
-    rf"|zeit|temps|tiempo|tempo|(\w*seconds?))(?:[ _(\[/]+({SECONDS})[)\]]?)?"
+    rf"|zeit|temps|tiempo|tempo|(\w*seconds?|millis|micros|[mu]s))(?:[ _(\[/]+({SECONDS})[)\]]?)?"
     rf"|.*[(\[]({SECONDS})[)\]]",
     re.IGNORECASE,
 )
+
+
+def with_time_unit(name: str, unit: str) -> str:
+    """As a heading, for formats that keep a clock's unit apart from its name."""
+    return f"{name} [{unit}]" if re.fullmatch(SECONDS, unit) else name
 
 
 def role_of(column: Column, *, leads: bool = False) -> str:
@@ -34,7 +40,7 @@ def role_of(column: Column, *, leads: bool = False) -> str:
         steps = np.diff(column.head)
         if column.rises and len(moves := np.flatnonzero(steps)) > 9 and np.median(steps) == 0:
             steps = np.diff(moves)  # the number of a packet, which holds several rows
-        if ((usual := np.median(steps)) > 0 and (steps == usual).mean() > 0.9) or (
+        if ((usual := np.median(steps)) != 0 and (steps == usual).mean() > 0.9) or (
             leads and column.rises and label != "T"
         ):
             return "a counter"
@@ -73,12 +79,30 @@ def spelled_clock(four: Sequence[Column]) -> Column | None:
     return Column("", "the first four columns", times_s[:-1], times_s[-1], is_stamps=True)
 
 
-def check_ungrouped(column: Column) -> None:
-    """Among whole numbers in the hundreds, a 1.173 is 1173 with a thousands separator."""
+def check_one_sensor(words: Sequence[str]) -> None:
+    """A column's first words. If a few take turns, the rows are not one signal's samples."""
+    count = len(set(words))
+    if 1 < count <= len(words) / 4 and words[count:] == words[:-count]:
+        raise FormatError(
+            f"has rows that take turns between {words[0]!r} and {words[1]!r}. Save it with a "
+            "column for each sensor."
+        )
+
+
+def check_samples(column: Column) -> None:
+    """Refuse whole numbers that do not belong with the fractions of a column of text.
+
+    Among those in the hundreds, a 1.173 is 1173. One far above all the rest is a setting.
+    """
     sizes = np.abs(column.head)
     whole = sizes == np.floor(sizes)
     if 0.05 < whole.mean() < 1 <= sizes[~whole].min() and sizes.max() > 20 * sizes[~whole].max():
         raise FormatError(f"may have thousands separators in {column}. Save it without them.")
+    if whole[0] and whole.mean() < 0.5 and sizes[0] > 100 * sizes[16:].max(initial=0):
+        raise FormatError(
+            f"begins {column} with {column.head[0]:g}, which is far beyond its samples. "
+            "Leave such lines out with --skip-rows."
+        )
 
 
 def timing_by(clock: Column | None, frames: int, stated: Timing) -> tuple[Timing, list[str]]:
@@ -90,9 +114,11 @@ def timing_by(clock: Column | None, frames: int, stated: Timing) -> tuple[Timing
     found, first = _TIME.fullmatch(clock.label), float(clock.head[0])
     unit = "s" if clock.is_stamps else found and (found[2] or found[3] or found[1])
     units_s = [seconds_in(unit)] if unit else [1, 1e-3, 1e-6, 1e-9]
-    unix_s = next((each for each in units_s if 1e9 < first * each < 4e9), None)
+    unix_s = next((each for each in units_s if 1e9 < first * each < 4.5e9), None)
     unit_s, origin = unix_s or units_s[0], f"the times in {clock}"
     time = first * unit_s if unix_s or (clock.is_stamps and first > 2 * _DAY_S) else None
+    if time and not clock.is_stamps and time > 3e9:  # as Unix time, that would be after 2065
+        time -= _LABVIEW_EPOCH_S
     of_day_s = first if clock.is_stamps and not time else None
     timing = Timing(None, "", time, origin, of_day_s).or_else(stated)
     rate_hz, notes = rate_of(times_s := (clock.head - first) * unit_s), []

@@ -23,6 +23,7 @@ _BLANK = re.compile(rb"""[\s,;|"\x1a\0]*$""")
 _COMMENT = re.compile(rb"#(?![A-Z/]{3})")  # Excel's #N/A is no comment
 _PIECE_BYTES = 1 << 21
 _TAIL_ROWS = 256
+_UNBROKEN_ROWS = 3  # a table ends in so many, since a footer may have a line of numbers too
 _END_BYTES = 1 << 17
 
 
@@ -59,7 +60,7 @@ def turned(text: Text, marks: Marks) -> Iterator[bytes]:
 
 @lru_cache(maxsize=1)
 def _turned(text: Text, marks: Marks) -> bytes:
-    lines = [marks.cells(line) for line in b"".join(text()).split(b"\n")]
+    lines = [marks.cells(line.strip(b"[]\r")) for line in b"".join(text()).split(b"\n")]
     above = ["\t".join(cells) for cells in lines if 0 < len(cells) < MIN_FRAMES]
     rows = zip_longest(*(cells for cells in lines if len(cells) >= MIN_FRAMES), fillvalue="")
     return "\n".join([*above, *map("\t".join, rows), ""]).encode()
@@ -83,7 +84,7 @@ class Rows:
 
     Attributes:
         remarks: Each remark, with the number of rows before it.
-        footer: The lines at the end whose cells `is_row` denies, which are not counted.
+        footer: The lines at the end from one whose cells `is_row` denies, which are not counted.
         last: The row before them.
     """
 
@@ -113,10 +114,11 @@ class Rows:
                 end = end[-_END_BYTES:] + _without(piece, others)[-_END_BYTES:]
         tail = end.rsplit(b"\n", _TAIL_ROWS + 1)[1:-1]
         self.footer: list[bytes] = []
-        while tail and not is_row(marks.cells(tail[-1])):
+        while not all(is_row(marks.cells(line)) for line in tail[-_UNBROKEN_ROWS:]):
             self.footer.insert(0, tail.pop())
         self.count -= len(self.footer)
         self.last = tail[-1] if tail else b""
+        self._usual_cells = min((len(marks.cells(line)) for line in tail[-2:]), default=0)
 
     def first(self, rows: int) -> list[bytes]:
         """Up to so many, from the first piece."""
@@ -187,9 +189,9 @@ class Rows:
             mark = self.marks.delimiter.encode()
             lines = (
                 line
-                if line.count(mark) == width - 1 and b'"' not in line
+                if line.count(mark) == width - 1 and b'"' not in line and line.isascii()
                 else self._tidied(line, width, columns)
-                for line in rows.replace("−".encode(), b"-").split(b"\n")[:-1]
+                for line in rows.split(b"\n")[:-1]
             )
             values = self.marks.numbers(b"\n".join([*lines, b""]), width, columns)
         if values.shape[1] != count:
@@ -198,7 +200,8 @@ class Rows:
 
     def _cells(self, line: bytes) -> list[str]:
         cells = self.marks.cells(line)
-        if any(re.match(r"[-+]?[\d.,]+$", cell) for cell in cells[self._width : self._width + 1]):
+        extra = cells[self._width : self._width + 1] if len(cells) > self._usual_cells else []
+        if any(re.match(r"[-+]?[\d.,]+$", cell) for cell in extra):
             raise ValueError("A row has a number too many, so the others may have moved.")
         return cells
 

@@ -5,13 +5,15 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 from hi_daq.channels import MAX_CHANNELS
 from hi_daq.formats import FormatError
 from hi_daq.formats.marks import Marks
+from hi_daq.formats.roles import check_one_sensor
 from hi_daq.formats.rows import Rows, Text, after, is_filled, turned
 from hi_daq.formats.settings import settings_in
+from hi_daq.lists import TOTAL
 from hi_daq.rates import SECONDS
 from hi_daq.unit_names import stated_unit
 
@@ -22,7 +24,9 @@ _DECIMAL = re.compile(r"[-+(]?\d*[.,]\d+(?:[eE][-+]?\d+)?[^\d.,]*")
 _MISSING = re.compile(r"|n/?a|null|-?∞|#[A-Z/0]{3,5}[!?]?", re.IGNORECASE)
 _COMMA_NUMBERS = re.compile(rb"(?:\s*+-?\d+(?:,\d+)?(?:e[-+]?\d+)?(?!\S))+\s*", re.IGNORECASE)
 _FRACTION = re.compile(rb",0\d|-0,")  # no one writes whole numbers so
-_VALUE = re.compile(r"\d{3}|\d[.,:]\d")  # no heading begins so
+_VALUE = re.compile(r"[-+]?(?:\d{3}|\d+[.,:]\d)")  # no heading begins so
+_GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_SEPARATOR = re.compile(r" ?(?:;|(?<!\d),|,(?!\d)) ?")
 _LEADING_UNIT = re.compile(rf"[(\[]?(?:{SECONDS}|sequence|units?)[)\]]?", re.IGNORECASE)
 _OTHER_UNIT = re.compile(r"[(\[].*[)\]]|-?|rpm|.C", re.IGNORECASE)
 
@@ -34,18 +38,21 @@ class Table:
     Attributes:
         kinds: A letter for each column: `n` for numbers, `c` for a clock, `-` for words,
             and `_` if it is empty.
+        doubts: On how its numbers are read, each the rest of a sentence about the file.
     """
 
     rows: Rows
     kinds: str
     above: list[bytes]
+    doubts: list[str]
 
     def headings(self) -> tuple[list[str], list[str]]:
         """Each column's name, and the same with its unit: the last line above, or the last two."""
-        lines = [line.lstrip(b"#% ") for line in self.above if re.search(rb"\w", line)][-2:]
+        lines = [line.lstrip(b"#% ") for line in self.above if re.search(rb"\w", line)]
         width = len(self.kinds)
-        rows = [cells[:width] for cells in map(self.rows.marks.cells, lines) if len(cells) >= width]
-        rows = [row for row in rows if not any(_VALUE.match(cell.lstrip("-")) for cell in row)]
+        rows = [self._words(line) for line in lines if not self._begins_as_row(line)][-2:]
+        rows = [row[:width] for row in rows if len(row) >= width]
+        rows = [row for row in rows if not any(map(_VALUE.match, row))]
         if len(rows) < 2 or not _are_units(rows[1], rows[0]):
             return (rows[-1], rows[-1]) if rows else ([""] * width, [""] * width)
         names = [f"CH{name}" if name.isdigit() else name for name in rows[0]]  # as Keysight's
@@ -53,16 +60,21 @@ class Table:
 
     def settings(self) -> list[str]:
         """Above the rows, beside the first of them, or below. A value may stand under its key."""
-        marks = self.rows.marks
-        above = [marks.cells(line) for line in self.above if line.strip()]
-        pairs = list(zip(*above[-2:], strict=False))[len(self.kinds) :]
-        rows = map(marks.cells, self.rows.first(32) if "_" in self.kinds else ())
-        beside = ([c * (k == "_") for c, k in zip(row, self.kinds, strict=False)] for row in rows)
-        lines = (*above, *pairs, *beside, *map(marks.cells, self.rows.footer))
-        return settings_in((" " if marks.delimiter == " " else "\t").join(row) for row in lines)
+        above = [self._setting(line) for line in self.above if line.strip()]
+        stacked = (pair for two in pairwise(above) for pair in zip(*two, strict=False))
+        pairs = [pair for pair in stacked if pair[1][:1].isdigit()]
+        worded = (line for line in self.rows.first(32) if re.search(rb"[A-Za-z]{2}", line))
+        rows = (zip_longest(self._setting(line), self.kinds, fillvalue="") for line in worded)
+        beside = ([cell * (kind in "_") for cell, kind in row] for row in rows)
+        lines = (*above, *pairs, *beside, *map(self._setting, self.rows.footer))
+        return settings_in("\t".join(row) for row in lines)
 
     def notes(self) -> Iterator[str]:
         """On what is left out and may have been meant as samples."""
+        yield from self.doubts
+        for line in filter(self._begins_as_row, self.above[-1:]):
+            words = line.decode(errors="replace").strip()[:40]
+            yield f"is read from line {self.rows.start + 1} on, since {words!r} is no whole row."
         for line in self.rows.footer[:1]:
             words = line.decode(errors="replace").strip()[:40]
             yield f"ends in lines that are not of its table, from {words!r} on."
@@ -70,6 +82,26 @@ class Table:
         for number, (cell, kind) in enumerate(cells, 1):
             if kind == "-" and _DECIMAL.fullmatch(cell):
                 yield f"has cells like {cell!r} in column {number}, which is therefore not read."
+
+    def _begins_as_row(self, line: bytes) -> bool:
+        """With a value, perhaps after some stray marks."""
+        cells = self.rows.marks.cells(line) if is_filled(line) else []
+        return any(_VALUE.match(re.sub(r"^[^A-Za-z\d]{1,3}", "", cell)) for cell in cells[:1])
+
+    def _words(self, line: bytes) -> list[str]:
+        """Where blanks part the columns, a heading may have some too."""
+        cells, text = self.rows.marks.cells(line), line.decode(errors="replace").strip()
+        if self.rows.marks.delimiter != " " or re.search(r'[:=,;"]', text):
+            return cells
+        apart = re.split(r"(?:\s\s|\t|(?<=[)\]])\s)\s*+(?![(\[])", text)
+        return apart if len(apart) == len(self.kinds) else cells
+
+    def _setting(self, line: bytes) -> list[str]:
+        """Its cells. A single column does not show what parts those of the lines around it."""
+        if b"." in self.rows.last:  # so the comma in 25,600 Hz is no decimal mark
+            line = re.sub(rb"(?<=\d),(?=\d{3} ?Hz)", b"", line)
+        cells = self.rows.marks.cells(line)
+        return _SEPARATOR.split(" ".join(cells)) if self.rows.marks.delimiter == " " else cells
 
 
 def find_table(text: Text, size: int, skip_rows: int) -> Table:
@@ -84,18 +116,47 @@ def find_table(text: Text, size: int, skip_rows: int) -> Table:
     sample = list(filter(is_filled, lines[:: len(lines) // 32 | 1]))
     sample = sample[len(sample) // 2 :]
     marks = _marks(sample)
-    shapes = Counter(_kinds(marks.cells(line)) for line in sample)
+    cells = list(map(marks.cells, sample))
+    shapes = Counter(map(_kinds, cells))
     kinds = max(shapes, key=shapes.__getitem__, default="")
     if "n" not in kinds:
         raise FormatError(
             "holds no signal: it has no column of numbers. Export it again without thousands "
             f"separators, or give --skip-rows if over {_HEAD_LINES // 2} lines stand above them."
         )
-    start = next(n for n, x in enumerate(lines) if is_filled(x) and _is_row(marks.cells(x), kinds))
-    if start and _is_spoilt_row(marks.cells(lines[start - 1]), kinds):
+    doubts = list(_thousands(cells, marks))
+    is_row = partial(_is_row, kinds=kinds.ljust(min(map(len, cells)), "_"))
+    least = min(2, kinds.count("n"))  # a lone number above is a setting, or a time with no sample
+    start = next(
+        number
+        for number, line in enumerate(lines)
+        if is_filled(line) and is_row(row := marks.cells(line)) and sum(map(bool, row)) >= least
+    )
+    while start and _is_spoilt_row(marks.cells(lines[start - 1]), kinds):
         start -= 1
-    rows = Rows(text, marks, skip_rows + start, len(kinds), lambda row: _is_row(row, kinds))
-    return Table(rows, kinds, lines[:start])
+    if any(not _kinds([cell]) for cell in cells[0]):
+        for column in zip(*map(marks.cells, lines[start : start + 64]), strict=False):
+            check_one_sensor([cell for cell in column if not _kinds([cell])])
+    return Table(
+        Rows(text, marks, skip_rows + start, len(kinds), is_row), kinds, lines[:start], doubts
+    )
+
+
+def _thousands(rows: list[list[str]], marks: Marks) -> Iterator[str]:
+    """Is every 32,768 of a column a fraction? The other columns may show the decimal mark."""
+    plain = "".join(
+        x for row in rows for x in row if _DECIMAL.fullmatch(x) and not _GROUPED.fullmatch(x)
+    )
+    for number, cells in enumerate(zip(*rows, strict=False), 1):
+        if not all(map(_GROUPED.fullmatch, cells)) or (mark := cells[0][-4]) in plain:
+            continue
+        if plain:
+            raise FormatError(f"has thousands separators in column {number}. Save it without them.")
+        if (mark == ",") != (marks.delimiter == ";"):
+            yield (
+                f"has only values like {cells[0]} in column {number}, read as fractions. If those "
+                "are thousands, its levels are 60 dB too low: save it without separators."
+            )
 
 
 def _are_units(cells: list[str], above: list[str]) -> bool:
@@ -155,4 +216,4 @@ def _is_spoilt_row(cells: list[str], kinds: str) -> bool:
 def _is_labelled(cells: list[str], kinds: str) -> bool:
     """As a total is, or a setting whose key stands in a column that the rows leave empty."""
     key = cells[0] if kinds.startswith("_n") and "values" not in cells[0] else ""
-    return bool(key or re.match(r"(?i)(total|sum|mean|average)$", cells[0]))
+    return bool(key or TOTAL.fullmatch(cells[0]))

@@ -1,6 +1,7 @@
 """National Instruments' TDMS, streamed through npTDMS."""
 
 import logging
+import re
 import struct
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -23,10 +24,10 @@ from hi_daq.formats import (
     recut,
     unit_as_read,
 )
-from hi_daq.formats.roles import role_of, timing_by
+from hi_daq.formats.roles import role_of, timing_by, with_time_unit
 from hi_daq.formats.settings import as_settings, timing_in
 from hi_daq.layout import Layout
-from hi_daq.rates import rate_of_step
+from hi_daq.rates import SECONDS, rate_of_step, seconds_in
 from hi_daq.source import Samples
 from hi_daq.unit_names import stated_unit, units_in_headings
 
@@ -44,23 +45,30 @@ def inspect(path: Path, layout: Layout) -> Contents:
     with path.open("rb") as file:
         closed = _was_closed(file, path.stat().st_size)
         tdms = TdmsFile.open(file)
+        signals, clocks = [], []
+        for each in (each for group in tdms.groups() for each in group.channels()):
+            if len(each) > 1 and each.dtype.kind in "iufM":
+                label = with_time_unit(each.name, str(each.properties.get("unit_string")))
+                place = f"{each.group_name}/{each.name}"
+                column = Column.of(label, place, each[:HEAD_ROWS], each[-1:])
+                if not (reason := role_of(column)):
+                    signals.append(each)
+                    continue
+                unread.append(f"{place}: {reason}")
+                clocks += [(each.group_name, len(each), column)] * (reason == "times")
+        sensed = {signal.group_name for signal in signals}
         for group in tdms.groups():
-            signals, clocks = [], []
-            for each in group.channels():
-                if len(each) > 1 and each.dtype.kind in "iufM":
-                    place = f"{group.name}/{each.name}"
-                    column = Column.of(each.name, place, each[:HEAD_ROWS], each[-1:])
-                    if not (reason := role_of(column)):
-                        signals.append(each)
-                        continue
-                    unread.append(f"{place}: {reason}")
-                    clocks += [(len(each), column)] * (reason == "times")
+            own = [signal for signal in signals if signal.group_name == group.name]
+            # A group of nothing but times serves the others.
+            near = [x for x in clocks if x[0] == group.name] or [
+                x for x in clocks if x[0] not in sensed
+            ]
             stated = timing_in(as_settings(group.properties))
             stated = stated.or_else(timing_in(as_settings(tdms.properties)))
-            for signal in signals:
+            for signal in own:
                 # A crash leaves the channels of the last write at different lengths.
-                frames = len(signal) if closed else min(map(len, signals))
-                fitting = [(clock, n) for n, clock in clocks if n == frames or not closed]
+                frames = len(signal) if closed else min(map(len, own))
+                fitting = [(clock, n) for _, n, clock in near if n == frames or not closed]
                 timing, more = timing_by(*fitting[0], stated) if fitting else (stated, [])
                 channels.append(_described(signal, frames, _timing(signal).or_else(timing)))
                 keys.append((group.name, signal.name))
@@ -97,6 +105,8 @@ def _timing(signal: Any) -> Timing:
     """LabVIEW writes a step of 1 and a start in 1904 when it knows neither."""
     properties = signal.properties
     step_s = float(properties.get("wf_increment", 1))
+    if step_s != 1 and (unit := re.fullmatch(SECONDS, str(properties.get("wf_xunit_string")))):
+        step_s *= seconds_in(unit[0])
     start, time = properties.get("wf_start_time"), None
     if isinstance(start, np.datetime64) and start > np.datetime64("1970-01-02"):
         time = float((start - np.datetime64(0, "s")) / np.timedelta64(1, "s"))

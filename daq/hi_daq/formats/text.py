@@ -9,7 +9,7 @@ import numpy as np
 from hi_daq.dates import time_in
 from hi_daq.formats import HEAD_ROWS, Column, Contents, FormatError
 from hi_daq.formats.columns import as_contents, stated_columns
-from hi_daq.formats.roles import check_ungrouped, spelled_clock
+from hi_daq.formats.roles import check_samples, spelled_clock
 from hi_daq.formats.rows import Rows, pieces_of
 from hi_daq.formats.settings import timing_in
 from hi_daq.formats.table import CLOCK, find_table
@@ -33,7 +33,7 @@ def inspect(path: Path, layout: Layout) -> Contents:
     columns = rows.columns({n: labels[n] for n, kind in enumerate(kinds) if kind == "n"})
     columns = {n: replace(column, name=names[n]) for n, column in columns.items()}
     for column in columns.values():
-        check_ungrouped(column)
+        check_samples(column)
     stated = timing_in(settings)
     if "c" in kinds:
         clock, stamp = _stamps(rows, kinds.index("c"))

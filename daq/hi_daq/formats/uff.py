@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from datetime import UTC, datetime
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +9,7 @@ from typing import Any
 import numpy as np
 from pyuff import UFF
 
-from hi_daq.dates import time_in
+from hi_daq.dates import time_in, year_first
 from hi_daq.formats import Channel, Contents, FormatError, Timing, spans, version_of
 from hi_daq.layout import Layout
 from hi_daq.rates import SECONDS, rate_of, rate_of_step, seconds_in
@@ -94,13 +92,7 @@ def _timing(record: dict[str, Any]) -> Timing:
     rate_hz = (
         rate_of_step(record["abscissa_inc"] * unit_s) if even else rate_of(record["x"] * unit_s)
     )
-    time = time_in(record["id3"])
-    for year in "yY":
-        with suppress(ValueError):
-            stamp = " ".join(record["id3"].split())
-            time = (
-                datetime.strptime(stamp, f"%d-%b-%{year} %H:%M:%S").replace(tzinfo=UTC).timestamp()
-            )
+    time = time_in(year_first(" ".join(record["id3"].split())))
     return Timing(rate_hz, "the abscissa", time, "the third ID line")
 
 

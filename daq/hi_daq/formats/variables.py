@@ -1,5 +1,6 @@
 """Signals among named arrays, with the settings beside them, as MAT, HDF5 and NumPy keep them."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -22,16 +23,15 @@ from hi_daq.formats import (
     unit_as_read,
 )
 from hi_daq.formats.columns import signals_among, stated_columns
-from hi_daq.formats.roles import role_of, timing_by
-from hi_daq.formats.settings import as_settings, timing_in
+from hi_daq.formats.roles import role_of, timing_by, with_time_unit
+from hi_daq.formats.settings import UNITS_KEY, as_settings, timing_in
 from hi_daq.layout import Layout
 from hi_daq.measurements import MIN_FRAMES
 from hi_daq.source import Samples
 from hi_daq.unit_names import stated_unit, units_in_headings
 
 _HEAD_CELLS = 1 << 21
-_UNIT_KEYS = ("unit", "units", "unit_string", "y_unit")
-_NAME_KEYS = ("name", "label", "title", "channel_name", "names", "channel_names", "columns")
+_NAME_KEYS = ("name", "label", "title", "channel_?names?", "names|labels|columns")
 
 Key = tuple[str, ...]
 """A variable's name, after those of the structs or groups around it."""
@@ -108,7 +108,9 @@ def inspect(kind: str, opened: Opener, layout: Layout, joint: str = ".") -> Cont
                 signals[key] = array, {n: columns[n] for n in kept}, clock
                 unread += others
                 continue
-            alone = replace(columns[0], label=names[0] or key[-1])
+            alone = replace(
+                columns[0], label=with_time_unit(names[0] or key[-1], *settings.units(key, 1))
+            )
             # With no name of its own, as dSPACE's X(1).Data, a clock is known by its values.
             clocklike = alone.runs_from_zero or (alone.rises and "time" in key[-1].lower())
             if role := role_of(alone) or "times" * (clocklike and not names[0]):
@@ -190,19 +192,21 @@ class _Settings:
             owner, _, own = key[-1].rpartition("_")
             if (*key[:-1], owner) in arrays and key not in arrays:
                 self._of[*key[:-1], owner][own.lower()] = value
+            elif isinstance(value, str) and (cell := re.fullmatch(r"(.*)\(\d+\)", key[-1])):
+                self._of[key[:-1]].setdefault(cell[1].lower(), []).append(value)
             elif key not in arrays:
                 self._of[key[:-1]][key[-1].lower()] = value
         self._anywhere = timing_in([each for own in self._of.values() for each in as_settings(own)])
 
     def names(self, key: Key, width: int) -> list[str]:
         """Its own, or those of a struct in which it is the only array."""
-        alone = len(key) > 1 and self._arrays_in[key[:-1]] == 1
+        alone = (len(key) > 1 or width > 1) and self._arrays_in[key[:-1]] == 1
         names = self._for_each([key[:-1], key] if alone else [key], _NAME_KEYS, width)
         return names if len(set(names)) == width else [""] * width
 
     def units(self, key: Key, width: int) -> list[str]:
         """A struct's unit is not that of the structs within it."""
-        return self._for_each([key[:-1], key], _UNIT_KEYS, width)
+        return self._for_each([key[:-1], key], [UNITS_KEY], width)
 
     def timing(self, key: Key) -> Timing:
         """By the nearest settings, or else the rate anywhere in the file, if there is just one."""
@@ -212,6 +216,12 @@ class _Settings:
         return timing.or_else(Timing(self._anywhere.rate_hz, self._anywhere.rate_from))
 
     def _for_each(self, owners: list[Key], keys: Sequence[str], width: int) -> list[str]:
-        values = (self._of[owner].get(key) for owner in owners[::-1] for key in keys)
+        values = (
+            value
+            for owner in owners[::-1]
+            for key in keys
+            for name, value in self._of[owner].items()
+            if re.fullmatch(key, name)
+        )
         value = next(filter(None, values), "")
         return value if isinstance(value, list) and len(value) == width else [str(value)] * width

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from hi_daq.errors import DaqError
-from hi_daq.lists import Row, read_list
+from hi_daq.lists import TOTAL, Row, read_list
 from hi_edge.errors import EdgeError
 from hi_inference.bearings import ListedBearing, Orders, orders_from_geometry, parse_geometry
 from hi_inference.errors import InferenceError
@@ -65,6 +65,8 @@ def _read(path: Path, *_version: int) -> dict[str, ListedBearing]:
     for row in read_list(path, ["bearing"], columns, lambda _: None, _columns, _HEADER):
         if not (row.filled("bearing") or re.search(r"\d", "".join(row.cells.values()))):
             continue  # a row of units
+        if any(map(TOTAL.fullmatch, (row.cells["bearing"], row.cells.get("maker", "")))):
+            continue
         try:
             row.require("bearing")
             name, orders = _name(row), _orders(row)
