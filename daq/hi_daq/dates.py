@@ -9,6 +9,7 @@ _STAMP = re.compile(
     r"""(?<!\d)(?!\d{8}.\d{4}[-._]\d\d[-._]\d\d)  # not a serial number before the date
     (?P<year>(?:19[7-9]|20\d)\d)(?P<mark>[-._/]?)(?P<month>\d\d)(?P=mark)(?P<day>\d\d)
     (?:(?:[-._T\ ]|_-_|\ at\ )?(?P<hour>\d\d|\d(?=[-._:h]\d\d))[-._:h]?(?P<minute>\d\d)
+       (?![\ _]?(?:rpm|hz))
        (?:[-._:m]?(?P<second>\d\d(?:[.,]\d+)?))?
        (?:[\ _\u202f]?(?P<half>[ap])m(?![a-z]))?
        # A dash before a counter is no zone.
@@ -69,7 +70,7 @@ def times_in_names(paths: Sequence[Path]) -> list[float | None]:
     """The time in each name. Its folder may have the date, as in 2024-05-01/12-30-00.wav.
 
     The digits after a date are a counter if one of the series is no time of day, or if all are
-    below 100 and have no seconds or count up by one.
+    below 100 and have no seconds, or count up by one below 1000.
     """
     names = [
         f"{path.parent.name} {path.stem}"
@@ -82,7 +83,8 @@ def times_in_names(paths: Sequence[Path]) -> list[float | None]:
     for digits in 4, 6:
         series = [each for each in matches if len(each[2]) == digits and time_in(each[1])]
         numbers = sorted({int(each[2]) for each in series}) or [0]
-        low = numbers[-1] < 100 and (digits == 4 or 2 < len(numbers) > numbers[-1] - numbers[0])
+        counting = 2 < len(numbers) > numbers[-1] - numbers[0]
+        low = numbers[-1] < (1000 if counting else 100 * (digits == 4))
         if low or any(time_in(each[0]) is None for each in series):
             dates |= {each.string: each[1] for each in series}
     return [time_in(dates.get(name, name)) for name in names]

@@ -210,3 +210,45 @@ def test_uff58_that_is_cut_or_holds_spectra_is_refused(tmp_path, content, cause)
     (tmp_path / "a.unv").write_bytes(content)
     with pytest.raises(DaqError, match=cause):
         open_file(tmp_path / "a.unv")
+
+
+def test_cells_of_words_name_a_matrixs_columns_and_units(tmp_path):
+    cells = {"names": np.array(["DE", "FE"], object), "units": np.array(["g", "m/s2"], object)}
+    savemat(path := tmp_path / "a.mat", {"data": SIGNAL.T, "Ts": 1 / RATE, **cells})
+    source = read_as(path, RATE, SIGNAL)
+    assert (source.names, source.units) == (("DE", "FE"), (G, M_S2))
+
+
+def test_a_datasets_times_may_have_a_unit_and_its_start_be_unix_time(tmp_path):
+    with h5py.File(path := tmp_path / "a.h5", "w") as file:
+        file.create_dataset("acc", data=SIGNAL[0]).attrs["YUnits"] = "g"
+        file.create_dataset("time", data=TIMES * 1000).attrs["units"] = "ms"
+        file.attrs["timestamp"] = START
+    source = read_as(path, RATE, SIGNAL[:1])
+    assert (source.time, source.units) == (START, (G,))
+
+
+@pytest.mark.parametrize(
+    ("clock", "properties", "time"),
+    [
+        (ChannelObject("Clock", "Time", STAMPS), {}, START),
+        (ChannelObject("Run", "Time", START + 2_082_844_800 + TIMES), {}, START),
+        (ChannelObject("Run", "Time", TIMES * 1000, {"unit_string": "ms"}), {}, None),
+        (None, {"wf_increment": 0.05, "wf_xunit_string": "ms"}, None),
+    ],
+    ids=["another group", "since 1904", "milliseconds", "a step in milliseconds"],
+)
+def test_a_tdms_clock_is_read_as_labview_keeps_it(tmp_path, clock, properties, time):
+    with TdmsWriter(str(path := tmp_path / "a.tdms")) as writer:
+        signal = ChannelObject("Run", "DE", SIGNAL[0], properties)
+        writer.write_segment([clock, signal] if clock else [signal])
+    assert read_as(path, RATE, SIGNAL[:1]).time == time
+
+
+def test_parquet_has_times_in_words_but_never_sensors_in_turn(tmp_path):
+    path = tmp_path / "a.parquet"
+    parquet.write_table(pa.table({"at": STAMPS.astype(str), "DE": SIGNAL[0]}), path)
+    assert read_as(path, RATE, SIGNAL[:1]).time == START
+    parquet.write_table(pa.table({"sensor": ["DE", "FE"] * 6000, "g": SIGNAL.T.ravel()}), path)
+    with pytest.raises(DaqError, match="a column for each sensor"):
+        open_file(path, rate_hz=RATE)

@@ -130,7 +130,9 @@ SPELLINGS = (
     "Sample rate: 25.6 KHz|Sampling Frequency = 25,6kHz|Rate (kS/s)\t25.6|fs 25 600|"
     "SampleRate\t25.6\tkHz|Sample Rate\t0.0256MSa/s|dt: 39.0625 us|dt=39.0625µs|"
     "Sample interval [ms]: 0.0390625|XInc:\t3.90625E-05|delta t\t3.906e-5|"
-    "Time step: 39.0625 microseconds|fs=25600 gain=2|Sample period: 39062.5 ns"
+    "Time step: 39.0625 microseconds|fs=25600 gain=2|Sample period: 39062.5 ns|"
+    "Samples per second: 25600|Sampled at 25.6 kHz|ODR: 25600 Hz|Sample Freq.: 25.6k|"
+    "Ts=3.90625e-5|Sampling time: 39.0625 us|Sample Rate: 25600 Hz. Sample values on linear scale."
 )
 NO_RATES = (
     "dt: 0.000039|fs: 29.951|Rate: 1800 rpm|Baud rate: 115200|Sample rate: 10.000 Hz|dt: 0|"
@@ -191,7 +193,7 @@ def test_a_t_gives_a_rate_only_if_it_rises_from_zero(tmp_path):
     read_as(path, 12_000, SIGNAL[:1], rate_hz=12_000)
 
 
-@pytest.mark.parametrize("counter", ["{i}", "{byte}", "{packet}", "{i}0"])
+@pytest.mark.parametrize("counter", ["{i}", "{byte}", "{packet}", "{i}0", "-{i}"])
 @pytest.mark.parametrize("template", ["{t},{a},{b},@", "{t},{a},@,{b}", "@,{t},{a},{b}"])
 def test_a_counter_is_no_channel_wherever_it_stands(tmp_path, template, counter):
     read_as(saved(tmp_path, "", template.replace("@", counter)), 50_000, SIGNAL)
@@ -223,6 +225,9 @@ def test_a_counter_in_a_name_is_no_time_of_day(tmp_path):
         ("0001 0002 0003", [0, 0, 0]),
         ("0159 0160 0161", [0, 0, 0]),
         ("000001 000002 000003", [0, 0, 0]),
+        ("0101 0102 0103", [0, 0, 0]),
+        ("1200_rpm 1500rpm 2000Hz", [0, 0, 0]),
+        ("123000-0001 123000-0030", [750, 750]),
         ("0001_01 0001_02", [0, 0]),
         ("0058 0059 0100", [58, 59, 60]),
         ("123000 133000 1480rpm", [750, 810, 0]),

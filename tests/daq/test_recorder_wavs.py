@@ -59,6 +59,20 @@ def test_24_bits_are_found_at_either_end_of_four_bytes(tmp_path, stored, header)
     assert read_as(path, RATE, SIGNAL, atol=1e-7).notes == []
 
 
+def test_the_samples_show_whether_24_bits_take_three_bytes_or_four(tmp_path):
+    packed = COUNTS.reshape(-1, 1).view(np.uint8)[:, :3]
+    for stored in COUNTS, packed:
+        read_as(wav(tmp_path, stored.tobytes(), bits=24, block=4, by_rate=3), RATE, SIGNAL)
+
+
+def test_floats_that_the_header_calls_integers_are_read_as_floats(tmp_path):
+    path = wav(tmp_path, SIGNAL.astype("<f4").tobytes(), bits=32, block=4)
+    assert "32-bit floats" in read_as(path, RATE, SIGNAL).notes[0]
+    for signal in SIGNAL, SIGNAL / 1000 + 0.5, np.sign(SIGNAL) / 2 + SIGNAL / 1000:
+        path = wav(tmp_path, (signal * 2**31).astype("<i4").tobytes(), bits=32, block=4)
+        assert read_as(path, RATE, signal).notes == []
+
+
 TAG = chunk(b"LIST", b"INFO" + chunk(b"ISFT", b"Recorder 2" * 9))
 
 

@@ -66,6 +66,12 @@ def test_a_table_is_read_as_people_and_makers_write_it(table, text):
     assert is_ours(find_bearing("nu 210 ecp/c3", read_bearing_table(table)))
 
 
+@pytest.mark.parametrize("label", ["Total", "Grand total", "Average:"])
+def test_a_spreadsheets_total_is_no_bearing(table, label):
+    table.write_text(f"{TABLE}{label},9.793,14.207,3.103,0.421\n")
+    assert list(read_bearing_table(table)) == ["NU 210 ECP", "6205"]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -8,11 +8,12 @@ from dataclasses import replace
 import numpy as np
 
 from hi_daq.formats import Column, FormatError, Timing
+from hi_daq.measurements import MIN_FRAMES
 from hi_daq.rates import RATE_TOLERANCE, SECONDS, SLOWEST_HZ, rate_of, seconds_in
 
 _DAY_S = 86_400
 _LABVIEW_EPOCH_S = 2_082_844_800  # from 1904 to 1970
-_TIME = re.compile(
+TIME_HEADING = re.compile(
     r"(?:t|x_value|x-axis|(?:elapsed|rel(?:ative)?|date|unix)?[ _/]?time(?:[ _]?stamps?|s)?"
     rf"|zeit|temps|tiempo|tempo|(\w*seconds?|millis|micros|[mu]s))(?:[ _(\[/]+({SECONDS})[)\]]?)?"
     rf"|.*[(\[]({SECONDS})[)\]]",
@@ -32,7 +33,7 @@ def role_of(column: Column, *, leads: bool = False) -> str:
     """
     label = column.label
     borne_out = column.runs_from_zero if label == "T" else column.rises or "time" in label.lower()
-    if column.is_stamps or (borne_out and _TIME.fullmatch(label)):
+    if column.is_stamps or (borne_out and TIME_HEADING.fullmatch(label)):
         return "times"
     if leads and column.rises and re.search(r"(?i)^freq|[(\[]k?hz[)\]]", label):
         raise FormatError("holds a spectrum, by its first heading. Export the waveform instead.")
@@ -52,7 +53,7 @@ def sort_out(columns: Sequence[Column], stated: bool) -> tuple[list[str], Column
     roles: list[str] = []
     for column in columns:
         if stated or len(columns) == 1:
-            roles.append("times" * bool(column.is_stamps or _TIME.fullmatch(column.label)))
+            roles.append("times" * bool(column.is_stamps or TIME_HEADING.fullmatch(column.label)))
         else:
             roles.append(role_of(column, leads=all(roles) and column is not columns[-1]))
     clocks = [column for column, role in zip(columns, roles, strict=True) if role == "times"]
@@ -61,6 +62,8 @@ def sort_out(columns: Sequence[Column], stated: bool) -> tuple[list[str], Column
             roles[index] = "times"
         elif column.label == "T" and column.rises and not clocks:
             roles[index] = "times or temperatures"
+        elif not (stated or roles[index]) and column.runs_from_zero and rate_of(column.head):
+            roles[index] = "a counter"
     # Of a date, a time of day and the seconds, the one that moves most often is the finest.
     return roles, max(clocks, key=lambda each: (np.diff(each.head) > 0).sum(), default=None)
 
@@ -92,17 +95,20 @@ def check_one_sensor(words: Sequence[str]) -> None:
 def check_samples(column: Column) -> None:
     """Refuse whole numbers that do not belong with the fractions of a column of text.
 
-    Among those in the hundreds, a 1.173 is 1173. One far above all the rest is a setting.
+    Among those in the hundreds, a 1.173 is 1173. One at an end, far above all the rest, is a
+    setting or a count.
     """
     sizes = np.abs(column.head)
     whole = sizes == np.floor(sizes)
     if 0.05 < whole.mean() < 1 <= sizes[~whole].min() and sizes.max() > 20 * sizes[~whole].max():
         raise FormatError(f"may have thousands separators in {column}. Save it without them.")
-    if whole[0] and whole.mean() < 0.5 and sizes[0] > 100 * sizes[16:].max(initial=0):
-        raise FormatError(
-            f"begins {column} with {column.head[0]:g}, which is far beyond its samples. "
-            "Leave such lines out with --skip-rows."
-        )
+    most = 100 * sizes[16:-16].max(initial=0) if whole.mean() < 0.5 else math.inf
+    for value, end, remedy in (
+        (column.head[0], "begins", "Leave such lines out with --skip-rows"),
+        (column.last, "ends", "Remove such lines"),
+    ):
+        if abs(value) > max(most, MIN_FRAMES) and value % 1 == 0 and not column.rises:
+            raise FormatError(f"{end} {column} with {value:g}, far beyond its samples. {remedy}.")
 
 
 def timing_by(clock: Column | None, frames: int, stated: Timing) -> tuple[Timing, list[str]]:
@@ -111,7 +117,7 @@ def timing_by(clock: Column | None, frames: int, stated: Timing) -> tuple[Timing
         return stated, []
     if not np.isfinite(np.append(clock.head, clock.last)).all():
         raise FormatError("has a NaN or infinite value in its time column. Correct that row.")
-    found, first = _TIME.fullmatch(clock.label), float(clock.head[0])
+    found, first = TIME_HEADING.fullmatch(clock.label), float(clock.head[0])
     unit = "s" if clock.is_stamps else found and (found[2] or found[3] or found[1])
     units_s = [seconds_in(unit)] if unit else [1, 1e-3, 1e-6, 1e-9]
     unix_s = next((each for each in units_s if 1e9 < first * each < 4.5e9), None)

@@ -8,14 +8,14 @@ from functools import partial
 from itertools import pairwise, zip_longest
 
 from hi_daq.channels import MAX_CHANNELS
+from hi_daq.dates import time_in
 from hi_daq.formats import FormatError
+from hi_daq.formats.headings import VALUE, headings_in
 from hi_daq.formats.marks import Marks
 from hi_daq.formats.roles import check_one_sensor
 from hi_daq.formats.rows import Rows, Text, after, is_filled, turned
 from hi_daq.formats.settings import settings_in
 from hi_daq.lists import TOTAL
-from hi_daq.rates import SECONDS
-from hi_daq.unit_names import stated_unit
 
 CLOCK = re.compile(r"(\d\d?):(\d\d):(\d\d(?:\.\d+)?)")
 _HEAD_LINES = 1024  # whatever stands above the numbers must take up less than half of these
@@ -24,11 +24,8 @@ _DECIMAL = re.compile(r"[-+(]?\d*[.,]\d+(?:[eE][-+]?\d+)?[^\d.,]*")
 _MISSING = re.compile(r"|n/?a|null|-?∞|#[A-Z/0]{3,5}[!?]?", re.IGNORECASE)
 _COMMA_NUMBERS = re.compile(rb"(?:\s*+-?\d+(?:,\d+)?(?:e[-+]?\d+)?(?!\S))+\s*", re.IGNORECASE)
 _FRACTION = re.compile(rb",0\d|-0,")  # no one writes whole numbers so
-_VALUE = re.compile(r"[-+]?(?:\d{3}|\d+[.,:]\d)")  # no heading begins so
+_TYPO = re.compile(r"(?=(?:\D*\d){3})[-+\d.,]*\D[-+\d.,]*")  # a number, but for one character
 _GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_SEPARATOR = re.compile(r" ?(?:;|(?<!\d),|,(?!\d)) ?")
-_LEADING_UNIT = re.compile(rf"[(\[]?(?:{SECONDS}|sequence|units?)[)\]]?", re.IGNORECASE)
-_OTHER_UNIT = re.compile(r"[(\[].*[)\]]|-?|rpm|.C", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,16 +44,9 @@ class Table:
     doubts: list[str]
 
     def headings(self) -> tuple[list[str], list[str]]:
-        """Each column's name, and the same with its unit: the last line above, or the last two."""
-        lines = [line.lstrip(b"#% ") for line in self.above if re.search(rb"\w", line)]
-        width = len(self.kinds)
-        rows = [self._words(line) for line in lines if not self._begins_as_row(line)][-2:]
-        rows = [row[:width] for row in rows if len(row) >= width]
-        rows = [row for row in rows if not any(map(_VALUE.match, row))]
-        if len(rows) < 2 or not _are_units(rows[1], rows[0]):
-            return (rows[-1], rows[-1]) if rows else ([""] * width, [""] * width)
-        names = [f"CH{name}" if name.isdigit() else name for name in rows[0]]  # as Keysight's
-        return names, [f"{n} [{u.strip('()[]')}]" for n, u in zip(names, rows[1], strict=True)]
+        """Each column's name, and the same with its unit."""
+        lines = [line for line in self.above[-16:] if not self._begins_as_row(line)]
+        return headings_in(lines, self.rows.marks, len(self.kinds))
 
     def settings(self) -> list[str]:
         """Above the rows, beside the first of them, or below. A value may stand under its key."""
@@ -72,9 +62,11 @@ class Table:
     def notes(self) -> Iterator[str]:
         """On what is left out and may have been meant as samples."""
         yield from self.doubts
-        for line in filter(self._begins_as_row, self.above[-1:]):
+        for line in self.above[-1:]:
             words = line.decode(errors="replace").strip()[:40]
-            yield f"is read from line {self.rows.start + 1} on, since {words!r} is no whole row."
+            is_date = "c" not in self.kinds and time_in(words)
+            if (self._begins_as_row(line) or _TYPO.fullmatch(words)) and not is_date:
+                yield f"is read from line {self.rows.start + 1} on, as {words!r} is no whole row."
         for line in self.rows.footer[:1]:
             words = line.decode(errors="replace").strip()[:40]
             yield f"ends in lines that are not of its table, from {words!r} on."
@@ -86,22 +78,18 @@ class Table:
     def _begins_as_row(self, line: bytes) -> bool:
         """With a value, perhaps after some stray marks."""
         cells = self.rows.marks.cells(line) if is_filled(line) else []
-        return any(_VALUE.match(re.sub(r"^[^A-Za-z\d]{1,3}", "", cell)) for cell in cells[:1])
-
-    def _words(self, line: bytes) -> list[str]:
-        """Where blanks part the columns, a heading may have some too."""
-        cells, text = self.rows.marks.cells(line), line.decode(errors="replace").strip()
-        if self.rows.marks.delimiter != " " or re.search(r'[:=,;"]', text):
-            return cells
-        apart = re.split(r"(?:\s\s|\t|(?<=[)\]])\s)\s*+(?![(\[])", text)
-        return apart if len(apart) == len(self.kinds) else cells
+        return any(VALUE.match(re.sub(r"^[^A-Za-z\d]{1,3}", "", cell)) for cell in cells[:1])
 
     def _setting(self, line: bytes) -> list[str]:
         """Its cells. A single column does not show what parts those of the lines around it."""
         if b"." in self.rows.last:  # so the comma in 25,600 Hz is no decimal mark
             line = re.sub(rb"(?<=\d),(?=\d{3} ?Hz)", b"", line)
         cells = self.rows.marks.cells(line)
-        return _SEPARATOR.split(" ".join(cells)) if self.rows.marks.delimiter == " " else cells
+        if self.rows.marks.delimiter != " ":
+            return cells
+        text = " ".join(cells)
+        comma = "," if re.search(r"\D,\S", text) else r"(?<!\d),|,(?!\d)"
+        return re.split(rf" ?(?:;|{comma}) ?", text)
 
 
 def find_table(text: Text, size: int, skip_rows: int) -> Table:
@@ -124,7 +112,7 @@ def find_table(text: Text, size: int, skip_rows: int) -> Table:
             "holds no signal: it has no column of numbers. Export it again without thousands "
             f"separators, or give --skip-rows if over {_HEAD_LINES // 2} lines stand above them."
         )
-    doubts = list(_thousands(cells, marks))
+    doubts = list(_thousands(cells, marks, b'"' in sample[0]))[:1]
     is_row = partial(_is_row, kinds=kinds.ljust(min(map(len, cells)), "_"))
     least = min(2, kinds.count("n"))  # a lone number above is a setting, or a time with no sample
     start = next(
@@ -142,30 +130,21 @@ def find_table(text: Text, size: int, skip_rows: int) -> Table:
     )
 
 
-def _thousands(rows: list[list[str]], marks: Marks) -> Iterator[str]:
-    """Is every 32,768 of a column a fraction? The other columns may show the decimal mark."""
+def _thousands(rows: list[list[str]], marks: Marks, quoted: bool) -> Iterator[str]:
+    """Is every 32,768 of a column a fraction? The other columns, or quotes, may show it is not."""
     plain = "".join(
         x for row in rows for x in row if _DECIMAL.fullmatch(x) and not _GROUPED.fullmatch(x)
     )
     for number, cells in enumerate(zip(*rows, strict=False), 1):
         if not all(map(_GROUPED.fullmatch, cells)) or (mark := cells[0][-4]) in plain:
             continue
-        if plain:
+        if plain or (quoted and mark == marks.delimiter):
             raise FormatError(f"has thousands separators in column {number}. Save it without them.")
         if (mark == ",") != (marks.delimiter == ";"):
             yield (
                 f"has only values like {cells[0]} in column {number}, read as fractions. If those "
                 "are thousands, its levels are 60 dB too low: save it without separators."
             )
-
-
-def _are_units(cells: list[str], above: list[str]) -> bool:
-    """Under a title or a setting, a `g` or a `V` is only a column's name."""
-    if not (above[-1] and cells[-1]) or any(re.search(r"=|:\s", cell) for cell in above):
-        return False
-    letters = len(set(cells)) == len(cells) and all(len(cell) < 2 for cell in cells[1:])
-    plain = all(stated_unit(cell) or _OTHER_UNIT.fullmatch(cell) for cell in cells[not letters :])
-    return plain or bool(_LEADING_UNIT.fullmatch(cells[0]))
 
 
 def _marks(sample: list[bytes]) -> Marks:
