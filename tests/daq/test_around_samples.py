@@ -99,6 +99,10 @@ def test_cells_beside_the_first_and_last_rows_cost_no_sample(tmp_path, empty, fi
     assert ["'41.5' in column 4" in note for note in notes] == [True] * ("41.5" in filled)
 
 
+def test_a_unit_in_full_width_brackets_is_known(tmp_path):
+    assert open_file(saved(tmp_path, "t,DE\uff08g\uff09,FE", TIMED)).units == (G, None)
+
+
 def test_a_row_in_full_width_digits_is_read(tmp_path):
     path = saved(tmp_path, "", BARE)
     first, rest = path.read_text().split("\n", 1)

@@ -12,7 +12,7 @@ from pyarrow import csv as arrow_csv
 
 _BLOCK_BYTES = 1 << 18  # for one thread
 _MOST_THREADS = 4
-_PLAIN = {0x2212: ord("-")} | {0xFEE0 + code: code for code in b"+-.0123456789"}  # full-width
+_PLAIN = {0x2212: ord("-")} | {0xFEE0 + code: code for code in b"+-.0123456789()[]"}  # full-width
 
 pa.set_cpu_count(min(pa.cpu_count(), _MOST_THREADS))
 pa.enable_signal_handlers(False)  # they would take SIGTERM for a cancelled read
