@@ -12,7 +12,7 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -39,7 +39,7 @@ Part = Callable[["Bench"], Iterator[list[Row]]]
 
 @dataclass(frozen=True)
 class Bench:
-    """Where the data is, and whether to train for the recipes' own number of epochs."""
+    """Where the data is, and whether the lesser studies also train to convergence."""
 
     data: Path
     work: Path
@@ -72,8 +72,8 @@ class Bench:
         """Its main tables. `short` are the options that cut it down, unless it runs in full."""
         _command("hi-train", "study", name, *arguments, *(() if self.full else short))
         out = Path(str(arguments[arguments.index("-o") + 1]))
-        for path in (out / f"{name}.csv", out / f"{name}-verdicts.csv"):
-            if path.exists():
+        for table_name in name, f"{name}-verdicts", f"{name}-training":
+            if (path := out / f"{table_name}.csv").exists():
                 yield read_rows(path)
 
 
@@ -117,13 +117,21 @@ def health(bench: Bench) -> Iterator[list[Row]]:
     yield rows
 
 
-def of_ims(name: str, *short: object) -> Part:
-    return lambda bench: bench.study(name, [*bench.ims, "--onset", IMS_ONSET], *short)
+def of_ims(name: str, *options: object, short: Sequence[object] = ()) -> Part:
+    return lambda bench: bench.study(name, [*bench.ims, "--onset", IMS_ONSET, *options], *short)
 
 
-def of_femto(name: str, *short: object) -> Part:
+def of_femto(name: str, *, short: Sequence[object] = ()) -> Part:
     onsets = [word for onset in FEMTO_ONSETS.values() for word in ("--onset", onset)]
     return lambda bench: bench.study(name, [*bench.femto(*FEMTO_ONSETS), *onsets], *short)
+
+
+def of_cwru(name: str, withheld: str) -> Part:
+    def part(bench: Bench) -> Iterator[list[Row]]:
+        listed, out = bench.data / "cwru_48k" / "recordings.csv", f"without-{withheld.strip('*')}"
+        return bench.study(name, [listed, "--withhold", withheld, "-o", bench.work / out])
+
+    return part
 
 
 def remaining_life(bench: Bench) -> Iterator[list[Row]]:
@@ -131,29 +139,21 @@ def remaining_life(bench: Bench) -> Iterator[list[Row]]:
     return bench.study("remaining-life", lives, *SHORT)
 
 
-def novel_faults(bench: Bench) -> Iterator[list[Row]]:
-    listed = bench.cwru("load-0", _at_48, end_s=TEST_S)
-    arguments = [listed, "--withhold", "B*", "--withhold", "IR*", "-o", bench.work / "novel-faults"]
-    return bench.study("novel-faults", arguments, "--epochs", 15)
-
-
-def conditions(bench: Bench) -> Iterator[list[Row]]:
-    listed = bench.cwru("loads", lambda row: row["rate_hz"] == "12000" or row["defect"] == "none")
-    return bench.study("conditions", [listed, "-o", bench.work / "conditions"], *SHORT)
-
-
 PARTS: dict[str, list[Part]] = {
     "encoder": [encoder],
     "health": [health],
-    "roc": [of_ims("roc", *SHORT), of_femto("roc", *SHORT)],
-    "grid": [of_ims("grid", "--epochs", 2)],
-    "weak-labels": [of_ims("weak-labels", *SHORT), of_femto("weak-labels", *SHORT)],
-    "latent": [of_ims("latent", *SHORT)],
-    "hi": [of_ims("hi"), of_femto("hi", *SHORT)],
-    "shift": [of_ims("shift", *SHORT, "--seeds", 2)],
+    "roc": [of_ims("roc", "--scaling", "range")],
+    "roc-short": [of_ims("roc", short=SHORT), of_femto("roc", short=SHORT)],
+    "hi": [of_ims("hi"), of_femto("hi")],
+    "grid": [of_ims("grid", short=("--epochs", 2))],
+    "weak-labels": [of_ims("weak-labels", short=SHORT), of_femto("weak-labels", short=SHORT)],
+    "latent": [of_ims("latent", short=SHORT)],
+    "shift": [of_ims("shift", short=(*SHORT, "--seeds", 2))],
     "remaining-life": [remaining_life],
-    "conditions": [conditions],
-    "novel-faults": [novel_faults],
+    "load-1": [of_cwru("conditions", "1")],
+    "load-2": [of_cwru("conditions", "2")],
+    "ball": [of_cwru("novel-faults", "B*")],
+    "inner-race": [of_cwru("novel-faults", "IR*")],
 }
 
 
@@ -205,7 +205,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of public recordings")
     parser.add_argument("parts", nargs="*", default=PARTS, help=f"any of {', '.join(PARTS)}")
     parser.add_argument("--work", type=Path, default=Path(".cache/papers"), help="for the results")
-    parser.add_argument("--full", action="store_true", help="all epochs and seeds: takes hours")
+    parser.add_argument("--full", action="store_true", help="cut no study short: takes many hours")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}")
