@@ -17,6 +17,13 @@ _STAMP = re.compile(
           (?P<sign>[-+])(?P<zone_hour>[01]?\d):?(?P<zone_minute>[034][05])?)?)?(?!\d)""",
     re.VERBOSE | re.ASCII | re.IGNORECASE,
 )
+# Not BST, CST or IST, which each stand for several zones.
+_ZONES = {
+    "CET": "+1", "CEST": "+2", "MEZ": "+1", "MESZ": "+2", "EET": "+2", "EEST": "+3",
+    "JST": "+9", "KST": "+9", "AEST": "+10", "AEDT": "+11", "NZST": "+12", "NZDT": "+13",
+    "EST": "-5", "EDT": "-4", "CDT": "-5", "MST": "-7", "MDT": "-6", "PST": "-8", "PDT": "-7",
+}  # fmt: skip
+_ZONE_NAME = re.compile(rf"\b(?:{'|'.join(_ZONES)})\b")
 _YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-._/])(\d\d?)\2(20\d\d)(?!\d)", re.ASCII)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*"
@@ -35,7 +42,7 @@ _NUMBER_AFTER_DATE = re.compile(r"(\d{4}[-._]?\d\d[-._]?\d\d)[-._ ](\d{4}|\d{6})
 
 def time_in(text: str) -> float | None:
     """The year-first date or Unix time in `text`, as seconds since 1970. No zone means UTC."""
-    for match in _STAMP.finditer(text):
+    for match in _STAMP.finditer(_ZONE_NAME.sub(lambda name: f"UTC{_ZONES[name[0]]}", text)):
         parts = match.groupdict("0")
         second = float(parts["second"].replace(",", "."))
         year, month, day, hour, minute = (

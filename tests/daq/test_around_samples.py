@@ -49,6 +49,9 @@ def test_a_rate_or_a_clock_is_no_channel(tmp_path, above, template):
         "Start time: 2024-05-01 14:30:00 UTC+2",
         "Start time: 2024-05-01 14:30:00 (GMT+02:00)",
         "Start time: 2024-05-01 08:30:00 -0400",
+        "Start time: 2024-05-01 14:30:00 CEST",
+        "Start time: 2024-05-01 8:30:00 AM EDT",
+        "Start time: 2024-05-01 21:30:00¶Time zone: JST",
         "Start time: 2024-05-01 6:00:00 PM +05:30",
         "Start time: 2024-05-01 14:30:00¶Time zone: UTC+02:00",
         "Start time,2024-05-01,12:30:00",
@@ -122,6 +125,13 @@ def test_times_that_come_before_any_sample_are_left_out_with_a_note(tmp_path):
     source = read_as(path, RATE, SIGNAL)
     assert source.names == ("CH1", "CH2")
     assert "from line 5 on" in source.notes[0]
+
+
+def test_a_row_of_settings_above_counts_is_no_sample(tmp_path):
+    path = tmp_path / "counts.csv"
+    path.write_text("25600,2\n" + "".join(f"{n * 37 % 201 - 100},{n % 7}\n" for n in range(500)))
+    with pytest.raises(DaqError, match=r"begins column 1 with 25600.*--skip-rows"):
+        open_file(path, rate_hz=25_600)
 
 
 def test_a_bare_rate_or_count_is_no_sample(tmp_path):

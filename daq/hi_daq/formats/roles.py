@@ -93,19 +93,21 @@ def check_one_sensor(words: Sequence[str]) -> None:
 
 
 def check_samples(column: Column) -> None:
-    """Refuse whole numbers that do not belong with the fractions of a column of text.
+    """Refuse whole numbers that do not belong with the rest of a column of text.
 
-    Among those in the hundreds, a 1.173 is 1173. One at an end, far above all the rest, is a
-    setting or a count.
+    Among whole numbers in the hundreds, a 1.173 is 1173. One at an end, far above all the rest,
+    is a setting or a count.
     """
     sizes = np.abs(column.head)
     whole = sizes == np.floor(sizes)
     if 0.05 < whole.mean() < 1 <= sizes[~whole].min() and sizes.max() > 20 * sizes[~whole].max():
         raise FormatError(f"may have thousands separators in {column}. Save it without them.")
-    most = 100 * sizes[16:-16].max(initial=0) if whole.mean() < 0.5 else math.inf
+    most = 100 * sizes[16:-16].max(initial=0) or math.inf
+    # A converter's counts may end far above their beginning, if the machine has started since.
+    last = column.last if whole.mean() < 0.5 else 0
     for value, end, remedy in (
         (column.head[0], "begins", "Leave such lines out with --skip-rows"),
-        (column.last, "ends", "Remove such lines"),
+        (last, "ends", "Remove such lines"),
     ):
         if abs(value) > max(most, MIN_FRAMES) and value % 1 == 0 and not column.rises:
             raise FormatError(f"{end} {column} with {value:g}, far beyond its samples. {remedy}.")
