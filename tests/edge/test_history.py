@@ -9,6 +9,7 @@ from hi_edge.store import history, spectra, speeds
 from hi_edge.store.folder import connect
 from hi_edge.store.records import write_readings
 from hi_edge.web.waterfall import waterfall
+from hi_inference.groups import fingerprint_edges_hz
 from tests.rig import WORN, learned
 
 START = 1_700_000_400  # where a rollup begins
@@ -51,6 +52,23 @@ def test_rollups_stand_in_for_pruned_readings_and_a_gap_breaks_the_line(db):
     assert [
         time - START for time, hi in zip(trend["time"], trend["hi"], strict=True) if not hi
     ] == [12_000]
+
+
+def test_an_outage_between_the_last_rollup_and_the_first_reading_breaks_the_line(db):
+    store(db, [*range(0, 6000, 60), *range(60_000, 61_000, 60)])
+    db.execute("DELETE FROM readings WHERE time < ?", (START + 6000,))
+    trend = history.trends(db, "a", START, START + 61_000, 1000)
+    assert trend["hi"] == [1] * 10 + [None] + [1] * 17
+
+
+def test_a_thinned_waterfall_is_blank_through_an_outage(db):
+    spectra.keep_spectra(db, [])
+    levels = bytes(2 * (len(fingerprint_edges_hz(25_600)) - 1))
+    for number in range(0, 1000, 100):  # one a second, with 200 s missing after the 500th
+        row = number, START + number + 200 * (number >= 500), number, levels
+        db.execute("INSERT INTO spectra VALUES ('a', ?, ?, ?, 25600, 1, ?)", row)
+    drawn = waterfall(db, "a", START, START + 1000, 100)["db"][0]
+    assert [at for at, level in enumerate(drawn) if math.isnan(level)] == list(range(51, 70))
 
 
 def test_the_speed_outlives_its_readings_with_its_range_its_stops_and_its_gaps(db):

@@ -55,13 +55,12 @@ def trends(
     asked = {"point": point, "start": start, "end": end, "step": (end - start) / rows}
     oldest, rollups = _first(db, "readings", point), _ROLLUPS.format(speeds=speeds_table(db))
     if oldest is None or _too_many(db, asked):
-        pieces = [db.execute(rollups, asked).fetchall()]
+        table = _with_gaps(db.execute(rollups, asked).fetchall())
     else:
-        pieces = [
-            db.execute(rollups, asked | {"end": min(end, oldest - ROLLUP_S)}).fetchall(),
-            db.execute(_READINGS, asked).fetchall(),
-        ]
-    table = [row for piece in pieces for row in _with_gaps(piece)]
+        old = db.execute(rollups, asked | {"end": min(end, oldest - ROLLUP_S)}).fetchall()
+        new = db.execute(_READINGS, asked).fetchall()
+        # Each has its own usual step, and an outage may lie between the two.
+        table = _with_gaps(old + new[:1]) + _with_gaps(new)[1:]
     return {name: [row[at] for row in table] for at, name in enumerate(_COLUMNS)}
 
 

@@ -8,6 +8,8 @@ from hi_edge.store.folder import Connection
 from hi_edge.store.spectra import read_spectra
 from hi_inference.groups import fingerprint_edges_hz
 
+_LATE_PERIODS = 2  # a measurement may be this late before that shows as a gap
+
 
 def waterfall(db: Connection, point: str, start: float, end: float, columns: int) -> dict[str, Any]:
     """`db` has shape (bands, times), and is NaN where the machine was not heard running."""
@@ -16,7 +18,7 @@ def waterfall(db: Connection, point: str, start: float, end: float, columns: int
     # A spectrum stands for the measurements that were thinned out after it, but not for a gap.
     apart = np.diff(numbers).clip(min=1)
     period_s = float(np.median(np.diff(times) / apart)) if len(apart) else end - start
-    until = times + 3 * period_s * np.append(apart, 0.5)[: len(times)]
+    until = times + period_s * np.append(apart + _LATE_PERIODS, 1.5)[: len(times)]
     columns = min(columns, max(2, round(2 * (end - start) / max(period_s, 1e-3))))
     edges = np.linspace(start, end, columns + 1)
     latest = np.searchsorted(times, edges[1:]) - 1
