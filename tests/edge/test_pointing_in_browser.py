@@ -19,6 +19,14 @@ DRAW = """async ([x, y]) => {
   const rows = [{ y: { range: [-1, 1] }, marks }];
   draw(waveform, { subject: "made", x: { range: [0, 10] }, rows });
 }"""
+LONG_STEPS = """async () => {
+  const [{ drawTrends }, { view }] = await Promise.all([import("charts"), import("source")]);
+  const [{ name }] = (await view(["overview"])).points;
+  const [history, point] = await Promise.all([view(["history", name]), view(["point", name])]);
+  history.hi.fill(0.9);
+  history.worst_hi.fill(0.2);
+  drawTrends(trends, history, point, trends.figure.x.range, () => {});
+}"""
 PIXEL = """async ([across, down]) => {
   const image = new Image();
   image.src = document.querySelector("#waterfall image").href.baseVal;
@@ -159,6 +167,15 @@ def test_the_waterfall_is_bright_where_the_tone_is_and_blank_while_it_learns(pag
     expect(tip(page, "waterfall", "image", 0.9, down)).to_have_text(told)
     expect(tip(page, "waterfall", "image", 0.2, down)).to_be_hidden()
     expect(tip(page, "trends", ".shade")).to_have_text("Learning")
+
+
+def test_a_trend_tells_its_worst_reading_beside_the_mean(page, report):
+    with page.context.browser.new_page() as page:
+        page.goto(report)
+        page.wait_for_selector("#point:not(.loading)")
+        page.evaluate(LONG_STEPS)
+        expect(tip(page, "trends", "[data-id=hi]")).to_contain_text("Mean 0.90, worst 0.20")
+        expect(tip(page, "trends", "[data-id=rpm]")).to_have_text(re.compile("^18002023"))
 
 
 def test_the_legend_hides_a_mark_or_shows_it_alone(page):

@@ -52,17 +52,23 @@ export function drawTrends(element, history, point, range, onZoom) {
   const x = history.time;
   const rows = trends.map(([key, heading, format, weight, ...limits]) => {
     const y = history[key];
-    const extremes = ["worst", "least", "most"].map((which) => history[`${which}_${key}`]).filter(Boolean);
-    const values = [least[key], y.filter((_, at) => runs(at)), ...extremes].flat();
+    const extremes = ["worst", "least", "most"].map((which) => [which, history[`${which}_${key}`]])
+      .filter(([, each]) => each);
+    const told = (at) => {
+      const others = extremes.filter(([, each]) => each[at] != null && format(each[at]) !== format(y[at]))
+        .map(([which, each]) => `${which} ${format(each[at])}`);
+      return others.length ? [`Mean ${format(y[at])}`, ...others].join(", ") : format(y[at]);
+    };
+    const values = [least[key], y.filter((_, at) => runs(at)), ...extremes.map(([, each]) => each)].flat();
     const marks = [
       ...(key === "hi" ? [unjudged(history)] : []),
       ...limits.filter(([level]) => level != null)
         .map(([level, tone, label, from]) => limit({ id: label, y: level, tone, label, from })),
       // The extremes of each step lie faintly behind its mean.
-      ...extremes.map((each) => line({ x, y: each, tone: "accent", opacity: 0.3 })),
+      ...extremes.map(([, each]) => line({ x, y: each, tone: "accent", opacity: 0.3 })),
       line({
         id: key, x, y, tone: "accent", width: 1.7, dotted: x.length < FEW,
-        tip: (at) => [format(y[at]), when(x[at])],
+        tip: (at) => [told(at), when(x[at])],
       }),
     ];
     return { heading, weight, marks, y: { range: around(values), grid: true, ticks: (all) => roundTicks(all, 4) } };
