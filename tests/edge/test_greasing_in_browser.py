@@ -1,4 +1,5 @@
 import json
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -41,8 +42,10 @@ def test_a_technician_walks_a_greasing_from_the_advice_to_the_log(tmp_path):
         step = page.locator("#step h2")
         with turning(site, dry) as machine:
             expect(step).to_have_text("Give one shot")
+            shot = page.get_by_role("button", name="Shot given")
+            shot.click()
+            expect(shot).to_have_text("Shot given (1)")
             machine.bearing = Bearing()
-            page.get_by_role("button", name="Shot given").click()
             expect(page.locator("#step p")).to_have_text("The level is back at its baseline.")
             expect(step).to_have_text("Stop")
             assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
@@ -57,12 +60,17 @@ def test_a_technician_walks_a_greasing_from_the_advice_to_the_log(tmp_path):
             page.get_by_label("Note").fill("<b>EP2</b>")
             page.get_by_role("button", name="Log it").click()
             expect(page.locator("#logged")).to_contain_text("The alarm of friction is closed.")
+            expect(shot).to_have_text("Shot given")
 
-            # The level comes back.
+            # The level comes back. A view that has heard it rise says "getting worse",
+            # so begin afresh, as on a later visit.
             machine.bearing = dry
+            expect(page.locator("#rise")).to_have_text(re.compile(r"^\+([5-9]|1\d)\."))
+            page.locator("#again").dblclick()
             expect(step).to_have_text("Add no more")
         site.feed(10, dry)
         expect(step).to_have_text("No live level")
+        expect(shot).to_be_enabled()
         page.get_by_role("link", name="Back").click()
         expect(page.locator("#state")).to_contain_text("grease was not the cure")
         for logged in ("Greased with 1 shot, 2.5 g.", "It is back at its baseline.", "<b>EP2</b>"):

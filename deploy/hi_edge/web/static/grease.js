@@ -71,7 +71,8 @@ function draw(next) {
   show(byId("trace"), plot(look));
   show(byId("band"), band_hz && `${band_hz.map((hz) => (hz / 1000).toFixed(1)).join("–")} kHz, the last minute`);
   show(byId("shot"), "Shot given", shots_s.length > 0 && ` (${shots_s.length})`);
-  byId("shot").disabled = !live;
+  // A shot that has gone in must be counted, even if the level drops out just as it is told.
+  byId("shot").disabled = !live && look.before_db == null;
   byId("finish").disabled = !look.terms;
   show(byId("fresh"), live && "Live");
 }
