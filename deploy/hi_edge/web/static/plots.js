@@ -27,7 +27,9 @@ function range() {
   if (Array.isArray(chosen)) return chosen;
   const { first, life_began: began, last, end } = point.times; // only a recording has an end
   const from = chosen in SPANS_S ? last - SPANS_S[chosen] : chosen === "all" ? first : began;
-  return end ? [from - (end - from) / 100, end] : [Math.min(from, last - 1), last + (last - from) / 100];
+  if (end) return [from - (end - from) / 100, end];
+  const start = Math.min(from, last - 1);
+  return [start, last + (last - start) / 100];
 }
 
 function choose(next) {
