@@ -69,7 +69,8 @@ def fit(
     model.optimizer.build(model.trainable_variables)
     stream: Stream = data if callable(data) else lambda _: [data]
     state = [*model.weights, *model.non_trainable_variables, *model.optimizer.variables]
-    losses, best = Losses(), []
+    losses = Losses()
+    best: list[Floats] = []
     checkpoint = None
     if run:
         first = itertools.chain(stream(np.random.default_rng([seed, 0])), [validation or ()])
