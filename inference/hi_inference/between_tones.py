@@ -8,7 +8,7 @@ import scipy
 
 from hi_inference.record import Floats
 from hi_inference.signal import Signal, decibels
-from hi_inference.transforms import arch
+from hi_inference.transforms import arch, power_spectra
 
 _PIECE_S = 1.0
 _LEAST_TOP_HZ, _MOST_TOP_HZ = 1200, 6000
@@ -22,8 +22,8 @@ def between_tones_db(signal: Signal, edges_hz: tuple[float, ...]) -> Floats:
     samples = signal.centred[: round(_PIECE_S * signal.rate_hz)]
     taper, size = arch(len(samples)) ** 4, scipy.fft.next_fast_len(len(samples), real=True)
     step_hz = signal.rate_hz / size
-    lines = scipy.fft.rfft(samples * taper, size)[: int(_MOST_TOP_HZ / step_hz)]
-    power = np.square(np.abs(lines)) * (2 / signal.rate_hz / (taper @ taper))
+    power = power_spectra(samples * taper, size, int(_MOST_TOP_HZ / step_hz))
+    power *= 2 / signal.rate_hz / (taper @ taper)
     top_hz = min(max(_LEAST_TOP_HZ, _HARMONICS * power.argmax() * step_hz), len(power) * step_hz)
     edges = [round(hz / step_hz) for hz in edges_hz if hz <= top_hz]
     levels = []

@@ -11,7 +11,7 @@ from functools import lru_cache
 
 import numpy as np
 import scipy  # its fft loads at first use, so that a card can be capturing by then
-from numpy.lib.stride_tricks import as_strided
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from hi_inference.record import Floats
@@ -56,7 +56,8 @@ class Piece:
 
     def group_power(self, starts: Starts, groups: int, group: int) -> Floats:
         """Of the slices that begin at the lines `starts`, shape (slices, groups, group)."""
-        return _runs(self.power, groups * group)[starts].reshape(-1, groups, group)
+        runs = sliding_window_view(self.power, groups * group)
+        return runs[starts].reshape(-1, groups, group)
 
     def slices(self, starts: Starts, gains: Floats, group: int, moments: int) -> Floats:
         """Each slice's power over time, shape (slices, moments).
@@ -66,7 +67,7 @@ class Piece:
             moments: The samples that a slice is given over `size` frames; at least its lines.
         """
         count, width = len(gains), 2 * group * gains.shape[1]  # in real and imaginary parts
-        runs = _runs(self.lines.view(np.float32), width)
+        runs = sliding_window_view(self.lines.view(np.float32), width)
         power = np.empty((count, moments), np.float32)
         step = batch_rows(2 * moments)
         batch = np.empty((min(step, whole_batch(count)), 2 * moments), np.float32)
@@ -87,11 +88,6 @@ def pieces_of(centred: Floats, rms: float, cut: Cut) -> list[Piece]:
     starts = (n * (len(centred) - cut.frames) // max(1, cut.count - 1) for n in range(cut.count))
     scale = np.float32(1 / rms if rms else 0)  # keeps the power within the range of its type
     return [transform.piece(centred[start : start + cut.frames], scale) for start in starts]
-
-
-def _runs(values: Floats, length: int) -> Floats:
-    """A view with a row for each place at which a run of this length can begin."""
-    return as_strided(values, (len(values) - length + 1, length), values.strides * 2)
 
 
 class _Transform:

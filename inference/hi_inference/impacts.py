@@ -68,30 +68,28 @@ class _Bank:
     def __init__(self, samples: int, rate_hz: float) -> None:
         count = max(1, round(samples / rate_hz / PIECE_S))
         frames = -(-samples // count)
-        self._size = size = scipy.fft.next_fast_len(frames, real=True)
+        size = scipy.fft.next_fast_len(frames, real=True)
         faded = min(round(FADE_S * rate_hz), math.ceil(_MOST_FADED * frames))
         self.cut = Cut(count, frames, size, faded)
-        self._top = int(self._size * TOP_BAND)
+        top = int(size * TOP_BAND)
         slices = int(rate_hz * TOP_BAND / _SLICE_HZ + 0.25)
         # What is left over lies at the bottom, among the shaft's own tones.
-        self._width = _GROUPS * scipy.fft.prev_fast_len(
-            (self._top - self._size // 100) // slices // _GROUPS
-        )
-        self._bottom = self._top - slices * self._width
+        self._width = _GROUPS * scipy.fft.prev_fast_len((top - size // 100) // slices // _GROUPS)
+        bottom = top - slices * self._width
         ends = max(2, round(faded * self._width / size))
         self._kept = slice(ends, self._width * frames // size - ends)
-        self._starts = self._bottom + self._width * np.arange(slices)
+        self._starts = bottom + self._width * np.arange(slices)
         self.blocks = max(1, round(frames / rate_hz / _BLOCK_S))
         self.padded = 2 * self._width
 
-        edges = np.array(band_edges_hz(TOP_BAND * rate_hz, BANDS)) * self._size / rate_hz
-        edges = np.rint((edges - self._bottom) / self._width)
+        edges = np.array(band_edges_hz(TOP_BAND * rate_hz, BANDS)) * size / rate_hz
+        edges = np.rint((edges - bottom) / self._width)
         low = edges[:-1].clip(0, slices - 1)[:, None]
         place = np.arange(slices)
         inside = (low <= place) & (place < np.maximum(edges[1:, None], low + 1))
         self._sums = np.vstack([inside, np.ones(slices)]).astype(np.float32)
 
-        step_hz = rate_hz / self._size / 2
+        step_hz = rate_hz / size / 2
         firsts = [max(round(hz / step_hz), 3 * (n + 2)) for n, hz in enumerate(_RANGES_HZ)]
         self._ranges = list(map(slice, firsts, [*firsts[1:], self._width]))
         # Harmonics beyond half the envelopes' rate fold back, and are looked for there.
