@@ -10,6 +10,7 @@ import pytest
 from hypothesis import settings
 
 from benchmarks.quality.public_data import unpacked_lives
+from tests.broker import Mosquitto
 from tests.commands import WARM_START
 from tests.contract import Witness
 
@@ -66,3 +67,9 @@ def lives(data, tmp_path_factory):
     with (shared / "lives.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         return unpacked_lives(data, shared)
+
+
+@pytest.fixture
+def broker(tmp_path):
+    with Mosquitto(tmp_path) as broker:
+        yield broker

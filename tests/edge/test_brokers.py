@@ -28,12 +28,6 @@ def quick_retries(monkeypatch):
     monkeypatch.setattr(output, "BACKOFF_S", (0.05, 0.1))
 
 
-@pytest.fixture
-def broker(tmp_path):
-    with Mosquitto(tmp_path) as broker:
-        yield broker
-
-
 @pytest.mark.parametrize(
     ("limits", "named"),
     [(NO_RETAIN, ["retains"]), (NO_QOS, ["QoS 0"]), (NO_RETAIN | NO_QOS, ["retains", "QoS 0"])],

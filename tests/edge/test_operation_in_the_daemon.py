@@ -11,7 +11,7 @@ from hi_edge.errors import EdgeError
 from hi_inference.bundle import SHIPPED_BUNDLE, read_bundle
 from hi_inference.errors import InferenceError
 from hi_inference.models import load_models
-from tests.broker import Mosquitto, Subscriber, wait_until
+from tests.broker import Subscriber, wait_until
 from tests.plant import WRECK
 from tests.running import running, settings
 
@@ -19,12 +19,6 @@ PUMP = {
     "machine": [{"name": "pump", "rpm_topic": "pump/rpm", "state_topic": "pump/state"}],
     "point": [{"name": "ch1", "channel": 1, "bearing": "6205"}],
 }
-
-
-@pytest.fixture
-def broker(tmp_path):
-    with Mosquitto(tmp_path) as broker:
-        yield broker
 
 
 @pytest.fixture

@@ -40,12 +40,6 @@ def quick_retries_and_no_point_stale_on_a_slow_machine(monkeypatch):
 
 
 @pytest.fixture
-def broker(tmp_path):
-    with Mosquitto(tmp_path) as broker:
-        yield broker
-
-
-@pytest.fixture
 def host(broker):
     with Host(broker) as host:
         yield host
