@@ -121,9 +121,9 @@ def of_ims(name: str, *options: object, short: Sequence[object] = ()) -> Part:
     return lambda bench: bench.study(name, [*bench.ims, "--onset", IMS_ONSET, *options], *short)
 
 
-def of_femto(name: str, *, short: Sequence[object] = ()) -> Part:
+def of_femto(name: str, *options: object, short: Sequence[object] = ()) -> Part:
     onsets = [word for onset in FEMTO_ONSETS.values() for word in ("--onset", onset)]
-    return lambda bench: bench.study(name, [*bench.femto(*FEMTO_ONSETS), *onsets], *short)
+    return lambda bench: bench.study(name, [*bench.femto(*FEMTO_ONSETS), *onsets, *options], *short)
 
 
 def of_cwru(name: str, withheld: str) -> Part:
@@ -142,7 +142,7 @@ def remaining_life(bench: Bench) -> Iterator[list[Row]]:
 PARTS: dict[str, list[Part]] = {
     "encoder": [encoder],
     "health": [health],
-    "roc": [of_ims("roc", "--scaling", "range")],
+    "roc": [of_ims("roc", "--scaling", "range"), of_femto("roc", "--scaling", "range")],
     "roc-short": [of_ims("roc", short=SHORT), of_femto("roc", short=SHORT)],
     "hi": [of_ims("hi"), of_femto("hi")],
     "grid": [of_ims("grid", short=("--epochs", 2))],

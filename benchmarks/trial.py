@@ -63,8 +63,9 @@ class Trial:
 
     def progress(self, count: int = 5) -> None:
         """Wait until that many more measurements are stored."""
-        seen = {self.last_measurement()}
-        wait_until(lambda: seen.add(self.last_measurement()) or len(seen) > count, "measurements")
+        for _ in range(count):
+            last = self.last_measurement()
+            wait_until(lambda last=last: self.last_measurement() > last, "measurements")
 
     def last_measurement(self) -> int:
         recent = [each.measurement for line in journal.read(self.state) for each in line.readings]

@@ -10,6 +10,7 @@ from dataclasses import replace
 import pytest
 
 from hi_edge.messages import Status, utc
+from hi_edge.store.disk_space import RESERVE_BYTES
 from hi_edge.store.journal import JOURNAL_FILE
 from hi_edge.store.spectra import spaced_spectra
 from hi_edge.store.writer import Store
@@ -50,8 +51,9 @@ work = pathlib.Path(sys.argv[1])
 
 def cut(payload):
     if payload.leaf in ("hi", "event"):
-        left = shutil.copytree(work / "disk", work / "cuts" / payload.id)
+        left = shutil.copytree(work / "disk", work / "copying")
         (left / "told").write_text(payload.model_dump_json())
+        os.renames(left, work / "cuts" / payload.id)  # the exit below may interrupt a copy
 
 with running(settings(work / "state", storage={"commit_every": 8})) as box:
     box.daemon.listeners.append(cut)
@@ -123,6 +125,16 @@ def test_numbers_skip_only_where_some_were_reserved_and_not_given_back(tmp_path,
     with Store(tmp_path / "stopped", config) as stopped, Store(tmp_path / "killed", config) as dead:
         assert stopped.states["ch1"].measurements == 10
         assert (dead.states["ch1"].measurements == 10) == bool(storage)
+
+
+def test_the_room_held_for_a_full_disk_is_back_with_the_first_reading_after_a_failure(tmp_path):
+    with Store(tmp_path, settings(tmp_path)) as store:
+        for number in range(10):
+            store.commit([outcome(number)])
+        store.space.release()
+        store.commit([outcome(10)])
+        assert query(tmp_path, "SELECT max(measurement) < 10 FROM readings") == [(1,)]
+        assert (tmp_path / "reserve").stat().st_size == RESERVE_BYTES
 
 
 def test_a_finished_baseline_is_committed_at_once(tmp_path):

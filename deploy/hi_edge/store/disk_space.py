@@ -47,6 +47,16 @@ class DiskSpace:
         self._rollups = int(max_bytes * _ROLLUP_SHARE / _ROLLUP_BYTES / len(points))
         self.batch = int(min(2000, max(100, max_bytes / 20_000)))
 
+    def reserve(self) -> None:
+        """Hold the reserve back, unless it is held, or the disk cannot spare it."""
+        if self._reserve.exists():
+            return
+        with suppress(OSError):
+            if shutil.disk_usage(self._folder).free > _LOW_BYTES + 2 * RESERVE_BYTES:
+                remove_unfinished(self._reserve)
+                with written_whole(self._reserve, synced=False) as partial:
+                    partial.write_bytes(bytes(RESERVE_BYTES))
+
     def release(self) -> None:
         """Give up the reserve, so that SQLite can write the deletions that make room."""
         self._reserve.unlink(missing_ok=True)
@@ -55,10 +65,6 @@ class DiskSpace:
         """Whether rows must go. On a nearly full disk, the store may not outgrow its file."""
         free = shutil.disk_usage(self._folder).free
         self.low = free < _LOW_BYTES
-        if free > _LOW_BYTES + 2 * RESERVE_BYTES and not self._reserve.exists():
-            remove_unfinished(self._reserve)
-            with suppress(OSError), written_whole(self._reserve, synced=False) as partial:
-                partial.write_bytes(bytes(RESERVE_BYTES))
         size, used = _sizes(db)
         return used > min(self._max_bytes, size + max(0, free - _LOW_BYTES)) - _SLACK_BYTES
 

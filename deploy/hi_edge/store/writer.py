@@ -95,6 +95,8 @@ class Store:
         It is all synced on return, unless it is only readings, whose numbers are reserved.
         """
         with self._database.lock:
+            if self._durable:
+                self.space.reserve()
             if not note and outcomes and all(map(self._is_routine, outcomes)):
                 if not self._is_reserved(outcomes):
                     self._flush()
