@@ -131,30 +131,30 @@ class _Frames:
         spare = (rows.shape[1] - size) % hop // 2
         frames = sliding_window_view(rows[:, spare:], size, axis=1)[:, ::hop]
         taper = arch(size) ** 2
-        frames = (frames - frames.mean(axis=2, keepdims=True)) * taper
+        padded = np.zeros((*frames.shape[:2], 2 * size), np.float32)
+        np.multiply(frames - frames.mean(axis=2, keepdims=True), taper, out=padded[..., :size])
         points = min(size, 2 * _FRAME_TURNS * _ORDERS[1])
         smooth, to_logs = _axes(points)
-        lines = scipy.fft.rfft(frames, 2 * size)[..., :points]
+        lines = scipy.fft.rfft(padded)[..., :points]
         power = np.square(np.abs(lines)) + _TINY
         noise = np.exp(np.log(power) @ smooth) * np.float32(np.exp(np.euler_gamma))
-        heights = np.log1p(power / noise)
-        logs = (heights - heights @ smooth) @ to_logs
-        return cls(lines / np.sqrt(noise), logs).only(slice(None))
+        logs = np.log1p(power / noise) @ to_logs
+        return cls(lines * (1 / np.sqrt(noise)), logs).only(slice(None))
 
     def only(self, rows: slice) -> "_Frames":
-        lengths = np.sqrt(np.square(self.logs[rows]).sum(axis=(0, 2)) + _TINY)
-        return _Frames(self.lines[rows], self.logs[rows] / lengths[:, None])
+        logs = self.logs[rows]
+        lengths = np.sqrt(_agreement(logs, 0) + _TINY)
+        return _Frames(self.lines[rows], logs * (1 / lengths[:, None]))
 
     def sharpness(self) -> float:
         """The mean correlation of two frames that do not overlap."""
-        frames = self.logs.transpose(1, 0, 2).reshape(self.logs.shape[1], -1)
-        return _likeness(frames)
+        return _likeness(self.logs)
 
     def stand_still(self) -> bool:
         """Whether there are lines, and frames far apart are as alike as neighbours are."""
         if self.logs.shape[1] < 3 * _HOPS:  # none are far apart
             return False
-        near = np.einsum("rfp,rfp->f", self.logs[:, _HOPS:], self.logs[:, :-_HOPS]).mean()
+        near = _agreement(self.logs, _HOPS).mean()
         return self.sharpness() >= max(_LIKENESS, _STILL * float(near))
 
     def course(self) -> Places | None:
@@ -166,10 +166,9 @@ class _Frames:
         size = scipy.fft.next_fast_len(padded.shape[2], real=True)
         spectra = scipy.fft.rfft(padded, size)
         # The frame that is most like its neighbours has the clearest lines.
-        alike = np.einsum("rfp,rfp->f", self.logs[:, 1:], self.logs[:, :-1])
-        model = self.logs[:, alike.argmax()]
+        model = self.logs[:, _agreement(self.logs, 1).argmax()]
         for _ in range(2):
-            product = np.einsum("rfp,rp->fp", spectra, scipy.fft.rfft(model, size).conj())
+            product = (spectra * scipy.fft.rfft(model, size).conj()[:, None]).sum(axis=0)
             fits = scipy.fft.irfft(product, size)[:, : 2 * _REACH + 1]
             path = _best_path(fits)
             if np.ptp(path) <= 1:
@@ -177,7 +176,7 @@ class _Frames:
             aligned = shifted[:, np.arange(count), path]
             model = aligned.mean(axis=1)
             model /= np.linalg.norm(model) + _TINY
-        if _likeness(aligned.transpose(1, 0, 2).reshape(count, -1)) < _LIKENESS:
+        if _likeness(aligned) < _LIKENESS:
             return None
         near = (path[:, None] + (-1, 0, 1)).clip(0, 2 * _REACH)
         left, middle, right = np.take_along_axis(fits, near, axis=1).T
@@ -195,11 +194,19 @@ class _Frames:
         return np.asarray(moment / (weights.sum(axis=0) @ radians**2 + 1), np.float64)
 
 
-def _likeness(frames: Floats) -> float:
-    apart = min(_HOPS // 2 + 1, len(frames) - 1)
-    total = frames.cumsum(axis=0)[:-apart]
-    pairs = len(total) * (len(total) + 1) / 2
-    return float(np.vdot(total, frames[apart:])) / pairs
+def _agreement(logs: Floats, apart: int) -> Floats:
+    """The product of each frame with the one so many later, over all rows."""
+    return np.asarray(np.vecdot(logs[:, apart:], logs[:, : logs.shape[1] - apart]).sum(axis=0))
+
+
+def _likeness(logs: Floats) -> float:
+    """The mean product of two frames that lie apart: that of all pairs, less the near ones'."""
+    count = logs.shape[1]
+    apart, total = min(_HOPS // 2 + 1, count - 1), logs.sum(axis=1)
+    own, *near = (float(_agreement(logs, lag).sum()) for lag in range(apart))
+    return (float(np.vdot(total, total)) - own - 2 * sum(near)) / (
+        (count - apart) * (count - apart + 1)
+    )
 
 
 def _best_path(fits: Floats) -> NDArray[np.intp]:
@@ -219,10 +226,11 @@ def _best_path(fits: Floats) -> NDArray[np.intp]:
 
 @lru_cache(maxsize=8)
 def _axes(points: int) -> tuple[Floats, Floats]:
-    """Matrices that smooth a spectrum over a few orders, and put it on the logarithmic axis."""
+    """Matrices that smooth a spectrum, and put what stands out of that on the logarithmic axis."""
     an_order, place = 2 * _FRAME_TURNS, np.arange(points)
     smooth = (1 - np.abs(place[:, None] - place) / (2 * an_order)).clip(min=0)
     wanted = np.exp(np.arange(np.log(_ORDERS[0] * an_order), np.log(points - 1), _STEP))
     # Each line counts alike, however many steps of the axis it covers.
     to_logs = (1 - np.abs(place[:, None] - wanted)).clip(min=0) * np.sqrt(wanted)
-    return (smooth / smooth.sum(axis=0)).astype(np.float32), to_logs.astype(np.float32)
+    smooth /= smooth.sum(axis=0)
+    return smooth.astype(np.float32), (to_logs - smooth @ to_logs).astype(np.float32)
