@@ -164,11 +164,30 @@ def test_leaving_conditions_out_widens_a_class_that_changes_with_them(tmp_path):
     assert told.limits[1] > 1.2 * untold.limits[1]
 
 
+@pytest.mark.parametrize("label", ["healthy", "outer"])
+@pytest.mark.parametrize("at_s", [0.3, 1.19])
+def test_a_knock_in_one_recording_opens_no_region_to_unknown_faults(tmp_path, label, at_s):
+    signals = {name: bearing.signal(RATE_HZ, 3) for name, bearing in KNOWN.items()}
+    time_s = np.arange(RATE_HZ // 20) / RATE_HZ
+    knock = np.exp(-100 * time_s) * np.sin(2 * np.pi * 900 * time_s)
+    start = round(at_s * RATE_HZ)
+    signals[label][start : start + len(knock)] += 100 * signals[label].std() * knock
+    examples, legend = read_examples([record(tmp_path, *each) for each in signals.items()])
+    examples = examples.where(
+        (examples.length == examples.length.max()) & (examples.fold < HELD_OUT)
+    )
+    (regions,) = fit_regions(examples, legend.classes)
+    unknown = Signal(Bearing("ball", 2, (6000, 8000)).signal(RATE_HZ, 0.25), RATE_HZ)
+    features = fault_features(unknown, RATE_HZ, legend.top_hz, legend.stretch_frames[-1])
+    assert (regions.distances(features[None]) > regions.limits).all()
+    inside = regions.distances(examples.features) <= regions.limits
+    assert inside[np.arange(len(inside)), examples.label].all()
+
+
 def test_only_a_class_that_varies_by_itself_is_called_too_wide(tmp_path):
     steady = Bearing("outer_race", 10).signal(RATE_HZ, 2)
-    mixed = np.concatenate(
-        [Bearing("ball", 30, (9000, 11_000)).signal(RATE_HZ, 0.4), steady[: 8 * RATE_HZ // 5]]
-    )
+    bands_hz = [(low, low + 1000) for low in range(1000, 11_000, 2000)]
+    mixed = np.concatenate([Bearing("ball", 30, hz).signal(RATE_HZ, 0.4) for hz in bands_hz])
     signals = {"healthy": Bearing().signal(RATE_HZ, 2), "mixed": mixed, "steady": steady}
     examples, legend = read_examples([record(tmp_path, *each) for each in signals.items()])
     (regions,) = fit_regions(

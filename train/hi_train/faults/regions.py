@@ -1,6 +1,7 @@
 """Each known class's region: its shape from the examples, and its limit by calibration."""
 
 from dataclasses import fields, replace
+from statistics import median_low
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +32,7 @@ _MOST_HEALTHY_ROOM = 4.0  # leaving this region raises an alarm; leaving a fault
 _WIDE_LIMIT = 3.0
 _NEIGHBOUR_SHARE = 0.6
 _CALIBRATION_QUANTILE = 0.99
+_ONE_OFF = 2.0  # a fold that reaches so many times as far as the usual one holds a one-off
 _LEAST_MARGIN = 1.1
 _MOST_CONDITION_FOLDS = 8
 _HEALTHY_LEVEL_MARGIN_DB = 6.0
@@ -80,7 +82,7 @@ def _calibrated(examples: Examples, classes: tuple[str, ...]) -> Regions:
         for number, name in enumerate(classes)
     ]
     limits = np.maximum(
-        _on_unseen_stretches(examples, classes), _at_unseen_conditions(examples, classes)
+        _on_unseen_stretches(examples, regions, classes), _at_unseen_conditions(examples, classes)
     )
     return replace(regions, limits=limits, level_limits_db=np.array(level_limits_db, np.float32))
 
@@ -106,18 +108,30 @@ def _sharpness(regions: Regions) -> Floats:
     return np.asarray(np.square(smoother() @ regions.whiteners[:, :BANDS]).sum(axis=(1, 2)))
 
 
-def _on_unseen_stretches(examples: Examples, classes: tuple[str, ...]) -> Floats:
-    """The distance that holds nearly all of each class, when each fold is left out in turn."""
+def _on_unseen_stretches(examples: Examples, regions: Regions, classes: tuple[str, ...]) -> Floats:
+    """The distance that holds nearly all of each class, when each fold is left out in turn.
+
+    What happened once, such as a knock, lies far from all that the other folds show, and would
+    open the region in every direction. Its fold counts by the whole shape, which has seen it.
+    """
     distances = np.zeros(len(examples.label), np.float32)
     for fold in np.unique(examples.fold):
         out = examples.fold == fold
         distances[out] = _own_distances(examples, out, classes)
-    return np.array(
-        [
-            np.quantile(distances[examples.label == number], _CALIBRATION_QUANTILE)
-            for number in range(len(classes))
-        ]
-    )
+    limits = []
+    for number in range(len(classes)):
+        own = examples.label == number
+        folds = [own & (examples.fold == fold) for fold in np.unique(examples.fold[own])]
+        reaches = [_reach(distances[rows]) for rows in folds]
+        for rows, reach in zip(folds, reaches, strict=True):
+            if reach > _ONE_OFF * median_low(reaches):
+                distances[rows] = _only(regions, number).distances(examples.features[rows])[:, 0]
+        limits.append(_reach(distances[own]))
+    return np.array(limits, np.float32)
+
+
+def _reach(distances: Floats) -> float:
+    return float(np.quantile(distances, _CALIBRATION_QUANTILE))
 
 
 def _at_unseen_conditions(examples: Examples, classes: tuple[str, ...]) -> Floats:
@@ -134,8 +148,7 @@ def _at_unseen_conditions(examples: Examples, classes: tuple[str, ...]) -> Float
         out = (folds == fold) & np.isin(examples.label, varied)
         distances, labels = _own_distances(examples, out, classes), examples.label[out]
         for number in np.unique(labels):
-            reach = np.quantile(distances[labels == number], _CALIBRATION_QUANTILE)
-            needed[number] = min(needed[number], reach)
+            needed[number] = min(needed[number], _reach(distances[labels == number]))
     return np.where(np.isfinite(needed), needed, np.float32(0))
 
 
