@@ -5,7 +5,7 @@ import pytest
 
 from hi_train.fitting import fit
 from hi_train.fitting.backend import keras
-from hi_train.fitting.convergence import PATIENCE, Losses
+from hi_train.fitting.convergence import LEAST_EPOCHS, PATIENCE, Losses
 from hi_train.lives import open_life
 from hi_train.paper_faults.recipe import fit_network
 from hi_train.paper_faults.recordings import spool_recordings
@@ -23,12 +23,13 @@ INPUTS = np.ones((8, 1), np.float32)
     ("validation", "converged"),
     [
         ([], False),
-        ([1] * PATIENCE, False),
-        ([1] * (PATIENCE + 1), True),
-        ([1] * PATIENCE + [0.98], False),  # the end of a plateau
+        ([1] * (PATIENCE + 1), False),  # it may not have begun to learn
+        ([1] * LEAST_EPOCHS, True),
+        ([1] * LEAST_EPOCHS + [0.98], False),  # the end of a plateau
         (np.linspace(1, 0.9, 50), False),  # by under the tolerance an epoch, but steadily
-        (0.5 ** np.arange(30), True),  # still halving, but nothing is left
-        ([1, 0.5] + [0.7] * PATIENCE, True),
+        (0.5 ** np.arange(LEAST_EPOCHS), True),  # still halving, but nothing is left
+        ([1] * LEAST_EPOCHS + [0.5] + [0.7] * (PATIENCE - 1), False),
+        ([1] * LEAST_EPOCHS + [0.5] + [0.7] * PATIENCE, True),
     ],
 )
 def test_a_network_has_converged_once_its_validation_loss_stays_put(validation, converged):
@@ -60,7 +61,7 @@ def test_training_ends_there_with_its_best_weights_even_if_interrupted(tmp_path,
     unbroken, resumed, finished = (overshooting(run) for run in (None, tmp_path, tmp_path))
     for fitted in unbroken, resumed, finished:
         assert fitted.model.get_weights()[0].item() == 1
-        assert list(fitted.losses.summary().values())[:3] == ["yes", 4 + PATIENCE, 4]
+        assert list(fitted.losses.summary().values())[:3] == ["yes", LEAST_EPOCHS, 4]
         assert fitted.losses == unbroken.losses
 
 

@@ -4,12 +4,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+LEAST_EPOCHS = 40
+"""An autoencoder can stand still for a dozen epochs before it begins to learn."""
+
 MOST_EPOCHS = 200
 PATIENCE = 10
 TOLERANCE = 0.01
 RULE = (
-    f"A network has converged once {PATIENCE} epochs have lowered its least validation loss by "
-    f"under {TOLERANCE:.0%} of the first epoch's. It keeps the weights of its best epoch."
+    f"From epoch {LEAST_EPOCHS} on, a network has converged once {PATIENCE} epochs have lowered "
+    f"its least validation loss by under {TOLERANCE:.0%} of the first epoch's. It keeps the "
+    "weights of its best epoch."
 )
 
 
@@ -23,8 +27,10 @@ class Losses:
     @property
     def converged(self) -> bool:
         """By `RULE`. The first epoch sets the scale, since some losses fall towards 0."""
+        if len(self.validation) < LEAST_EPOCHS:
+            return False
         earlier = self.validation[:-PATIENCE]
-        return bool(earlier) and min(earlier) - min(self.validation) <= TOLERANCE * earlier[0]
+        return min(earlier) - min(self.validation) <= TOLERANCE * earlier[0]
 
     @property
     def kept_epoch(self) -> int:
