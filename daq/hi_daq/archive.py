@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hi_daq.channels import NoSuchChannelError
 from hi_daq.errors import DaqError
-from hi_daq.files import FileSource, lossy_notes, open_file
+from hi_daq.files import FileSource, lossy_notes, open_file, zone_notes
 from hi_daq.folders import (
     alike,
     as_meant,
@@ -114,6 +114,7 @@ class Archive:
         self.units = common_units(self.files)
         self.notes += lossy_notes([file.path for file in self.files if file.lossy])
         date_as_series(self.files)
+        self.notes += zone_notes(self.files)
         if measure_s is not None:
             measure_frames(measure_s, self.rate_hz)
         lengths_s = (self._measure_of(file) or file.duration_s for file in self.files)

@@ -7,8 +7,9 @@ from pathlib import Path
 
 _STAMP = re.compile(
     r"""(?<!\d)(?!\d{8}.\d{4}[-._]\d\d[-._]\d\d)  # not a serial number before the date
-    (?P<year>(?:19[7-9]|20\d)\d)(?P<mark>[-._/]?)(?P<month>\d\d)(?P=mark)(?P<day>\d\d)
-    (?:(?:[-._T\ ]|_-_|\ at\ )?(?P<hour>\d\d|\d(?=[-._:h]\d\d))[-._:h]?(?P<minute>\d\d)
+    (?P<year>(?:19[7-9]|20\d)\d)(?P<mark>[-._/]?)
+    (?P<month>\d\d|(?<=/)\d)(?P=mark)(?P<day>\d\d|(?<=/)\d)
+    (?:(?:[-._T]|,?\ +|_-_|\ at\ )?(?P<hour>\d\d|\d(?=[-._:h]\d\d))[-._:h]?(?P<minute>\d\d)
        (?![\ _]?(?:rpm|hz))
        (?:[-._:m]?(?P<second>\d\d(?:[.,]\d+)?))?
        (?:[\ _\u202f]?(?P<half>[ap])m(?![a-z]))?
@@ -23,7 +24,9 @@ _ZONES = {
     "JST": "+9", "KST": "+9", "AEST": "+10", "AEDT": "+11", "NZST": "+12", "NZDT": "+13",
     "EST": "-5", "EDT": "-4", "CDT": "-5", "MST": "-7", "MDT": "-6", "PST": "-8", "PDT": "-7",
 }  # fmt: skip
-_ZONE_NAME = re.compile(rf"\b(?:{'|'.join(_ZONES)})\b")
+_ZONE_NAME = re.compile(rf"(?<![A-Za-z])(?:{'|'.join(_ZONES)})(?![A-Za-z\d])")
+# In a file's name, most words after the time are no zones.
+_ANY_ZONE = re.compile(r"\d\d[ _(]+([A-Z][SD]T)(?![A-Za-z])|:\d\d\S* (?:[AP]M )?\(?([A-Z][\w/.]+)")
 _YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-._/])(\d\d?)\2(20\d\d)(?!\d)", re.ASCII)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*"
@@ -58,6 +61,12 @@ def time_in(text: str) -> float | None:
         return (time + zone if parts["sign"] == "-" else time - zone).timestamp() + second % 1
     unix = _UNIX_TIME.search(text)
     return float(f"{unix[1]}.{unix[2] or 0}") if unix else None
+
+
+def unknown_zone(text: str) -> str | None:
+    """The name after a time of day that `time_in` cannot use."""
+    names = (found[1] or found[2] for found in _ANY_ZONE.finditer(text))
+    return next((name for name in names if name not in (*_ZONES, "UTC", "GMT", "AM", "PM")), None)
 
 
 def year_first(text: str) -> str:
@@ -100,14 +109,8 @@ def times_in_names(paths: Sequence[Path]) -> list[float | None]:
 def year_last_times(names: Sequence[str]) -> list[list[float]]:
     """The names' times if the day comes first, and if the month does: each way that fits all."""
     ways = []
-    for month, day in ((2, 0), (0, 2)):
-        template = f"{{3}}-{{{month}:0>2}}-{{{day}:0>2}}"
-        stamps = (
-            template.format(*date.groups()) + name[date.end() :]
-            for name in names
-            if (date := _YEAR_LAST.search(name))
-        )
-        times = [time for time in map(time_in, stamps) if time is not None]
+    for form in r"\4/\3/\1", r"\4/\1/\3":
+        times = list(filter(None, (time_in(_YEAR_LAST.sub(form, name)) for name in names)))
         if len(times) == len(names) and times not in ways:
             ways.append(times)
     return ways

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from hi_daq.channels import choose
-from hi_daq.dates import times_in_names
+from hi_daq.dates import times_in_names, unknown_zone
 from hi_daq.errors import DaqError
 from hi_daq.formats import Contents, FormatError, spans
 from hi_daq.given_units import GivenUnit
@@ -25,7 +25,8 @@ from hi_daq.units import Units
 
 FORMATS = {
     **dict.fromkeys((".wav", ".wave", ".bwf", ".rf64", ".w64"), "riff"),
-    **dict.fromkeys((".flac", ".mp3", ".ogg", ".oga", ".opus"), "sndfile"),
+    **dict.fromkeys((".flac", ".aif", ".aiff", ".aifc", ".caf", ".au"), "sndfile"),
+    **dict.fromkeys((".mp3", ".ogg", ".oga", ".opus"), "sndfile"),
     **dict.fromkeys((".h5", ".hdf5", ".hdf"), "hdf5"),
     **dict.fromkeys((".npy", ".npz"), "npy"),
     **dict.fromkeys((".uff", ".uff58", ".unv"), "uff"),
@@ -35,7 +36,7 @@ FORMATS = {
     **dict.fromkeys((".csv", ".tsv", ".txt", ".dat", ".asc", ".lvm", ""), "text"),
 }
 """The module of `hi_daq.formats` that reads each suffix."""
-KNOWN = "WAV, FLAC, MP3, Ogg, CSV, LVM, MAT, TDMS, UFF58, HDF5, NumPy or Parquet"
+KNOWN = "WAV, FLAC, AIFF, CAF, MP3, Ogg, CSV, LVM, MAT, TDMS, UFF58, HDF5, NumPy or Parquet"
 
 _BLOCK_SAMPLES = 1 << 20
 
@@ -217,6 +218,18 @@ def lossy_notes(paths: Sequence[Path]) -> list[str]:
             "impacts, where early damage shows. A fault that is found counts, but a healthy "
             "verdict does not clear the bearing. Record as WAV or FLAC."
         )
+    ]
+
+
+def zone_notes(sources: Sequence[FileSource]) -> list[str]:
+    """One for each name of a time zone that could not be used."""
+    dated = (source for source in sources[::-1] if source.time is not None)
+    paths = {unknown_zone(each.timing.year_last or each.path.name): each.path for each in dated}
+    return [
+        f"{path} gives its time in {zone!r}, which is unknown or stands for several zones. Such "
+        "times are taken as UTC, and may be hours off. Write an offset, such as UTC+8, instead."
+        for zone, path in paths.items()
+        if zone
     ]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from hi_daq.channels import MAX_CHANNELS, choose
 from hi_daq.dates import year_last_times
-from hi_daq.files import FileSource, agreed_rate, contents_of, explained, lossy_notes
+from hi_daq.files import FileSource, agreed_rate, contents_of, explained, lossy_notes, zone_notes
 from hi_daq.folders import date_as_series
 from hi_daq.formats import Contents, FormatError
 from hi_daq.layout import Layout
@@ -73,6 +73,7 @@ def inventory(
             notes.append(f"{path} {error}")
         first = _source(path, contents, rows[:1])
         date_as_series([first])
+        notes += zone_notes([first])
         settled = first.time if series_time is None else series_time
         signals = []
         for row, level_db in zip(rows, _levels_db(path, contents, rows), strict=True):

@@ -13,12 +13,13 @@ class Layout:
 
     Attributes:
         columns: A heading for each column, such as `time[ms]` or `DE[g]`; `-` leaves one out.
-        skip_rows: The lines at the top that are ignored.
+        skip_rows: The lines at the top that are ignored. Once it is stated, even as 0, a
+            first value is not doubted for standing out.
         encoding: None for UTF-8, or UTF-16 where the first bytes say so.
     """
 
     columns: tuple[str, ...] = ()
-    skip_rows: int = 0
+    skip_rows: int | None = None
     encoding: str | None = None
 
     @classmethod
@@ -33,7 +34,7 @@ class Layout:
                 f"{encoding!r} is not an encoding. Give --encoding one such as cp1252 or utf-16."
             ) from error
         headings = [heading.strip() or "-" for heading in columns.split(",")] if columns else []
-        return cls(tuple(headings), skip_rows or 0, encoding or None)
+        return cls(tuple(headings), skip_rows, encoding or None)
 
 
 UNSTATED = Layout()

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from hi_daq.archive import Archive
 from hi_daq.errors import DaqError
 from hi_daq.files import open_file
 from hi_daq.inventory import inventory
@@ -61,6 +62,9 @@ def test_a_rate_or_a_clock_is_no_channel(tmp_path, above, template):
         "Start: May 1, 2024 12:30:00 PM",
         "Date/Time: Wed May  1 12:30:00 2024",
         "Timestamp: 1714566600",
+        "Start time: 2024/5/1,  12:30:00",
+        "t0\t2024-05-01  12:30:00.000000",
+        "Start:,0¶Date:,1 MAY 2024¶Time:,12:30:00",
     ],
 )
 def test_a_start_is_the_same_however_it_is_spelled(tmp_path, start):
@@ -114,7 +118,10 @@ def test_a_row_in_full_width_digits_is_read(tmp_path):
     read_as(path, RATE, SIGNAL, rate_hz=RATE)
 
 
-@pytest.mark.parametrize("spoilt", ["0.01x573", "0.0.12", "'0.0125", "O.0125", "12x3", "ï»¿0.5"])
+@pytest.mark.parametrize(
+    "spoilt",
+    ["0.01x573", "0.0.12", "'0.0125", "O.0125", "12x3", "ï»¿0.5", "O.O125", "12xx3", "x0.x125"],
+)
 def test_a_spoilt_first_value_is_never_dropped_in_silence(tmp_path, spoilt):
     source = read_as(saved(tmp_path, spoilt, "{a:.6f}"), RATE, SIGNAL[:1], rate_hz=RATE)
     assert f"from line 2 on, as {spoilt!r}" in source.notes[0]
@@ -184,3 +191,83 @@ def test_inspecting_does_not_call_a_nan_damage(tmp_path):
     path = saved(tmp_path, "NaN", "{a:.6f}")
     with pytest.raises(DaqError, match=r"^\S+ has a NaN"):
         inventory(path, RATE, (), UNSTATED, None)
+
+
+@pytest.mark.parametrize(("first", "offset"), [(25_600, 0), (25_600, 32_768), (0, 2048)])
+def test_skip_rows_settles_whether_a_number_above_counts_is_a_sample(tmp_path, first, offset):
+    counts = np.round(SIGNAL[:1] * 2000 + offset)
+    path = saved(tmp_path, str(first), "{a:.0f}", signal=counts)
+    with pytest.raises(DaqError, match=f"begins column 1 with {first},.*--skip-rows"):
+        open_file(path, rate_hz=RATE)
+    for skipped, expected in (1, counts), (0, [[first, *counts[0]]]):
+        read_as(path, RATE, expected, rate_hz=RATE, layout=Layout.typed(None, skipped, None))
+
+
+def test_counts_that_begin_at_their_peak_are_not_doubted(tmp_path):
+    ringing = np.round([20_000 * np.cos(np.arange(1200)) * np.exp(-np.arange(1200) / 60)])
+    read_as(saved(tmp_path, "", "{a:.0f}", signal=ringing), RATE, ringing, rate_hz=RATE)
+
+
+@pytest.mark.parametrize(
+    "heading", ["CH12,A1", "P101,P102", "fs=50000", "SN 123456", "2024-05-01 12:30:00"]
+)
+def test_digits_above_the_samples_need_not_be_a_spoilt_row(tmp_path, heading):
+    assert read_as(saved(tmp_path, heading, BARE), RATE, SIGNAL, rate_hz=RATE).notes == []
+
+
+@pytest.mark.parametrize("zone", ["CST", "IST", "PM BST", "(AWST)", "¶Time zone: Asia/Kolkata"])
+def test_a_zone_that_cannot_be_used_is_named(tmp_path, zone):
+    path = saved(tmp_path, f"Start time: 2024-05-01 12:30:00 {zone}¶t,DE,FE", TIMED)
+    (note,) = Archive([path]).notes
+    assert repr(zone.split()[-1].strip("()")) in note
+    assert inventory(path, None, (), UNSTATED).notes == [note]
+    assert open_file(path).time == START
+
+
+@pytest.mark.parametrize(
+    ("zone", "hours", "notes"), [("IST", 0, 1), ("CEST", 2, 0), ("TEST", 0, 0)]
+)
+def test_a_zone_in_the_names_of_a_series_is_used_or_named_once(tmp_path, zone, hours, notes):
+    for day in "12":
+        saved(tmp_path, "", TIMED).rename(tmp_path / f"2024050{day}_123000_{zone}.csv")
+    archive = Archive([tmp_path])
+    assert (archive.files[0].time, len(archive.notes)) == (START - 3600 * hours, notes)
+
+
+def test_rows_of_settings_for_each_column_hide_no_name_or_unit(tmp_path):
+    settings = ("T0 =13.05.2024 12:30:00", "dt =0.02 ms", "Filter: Bessel", "Zero: 0")
+    above = ["Time  1 - default sample rate,DE,FE", "s,g,g", *(f"{x},{x},{x}" for x in settings)]
+    (source,) = Archive([saved(tmp_path, "¶".join(above), TIMED)]).files
+    assert (source.names, source.units, source.time) == (("DE", "FE"), (G, G), START + 12 * 86_400)
+
+
+def test_fortrans_exponents_are_read(tmp_path):
+    path = saved(tmp_path, "", "{t:15.7E}{a:15.7E}{b:15.7E}")
+    path.write_text(path.read_text().replace("E", "D"))
+    read_as(path, RATE, SIGNAL)
+
+
+def test_samples_in_decibels_are_refused(tmp_path):
+    with pytest.raises(DaqError, match="in dB"):
+        open_file(saved(tmp_path, "Sample Rate: 50000 Hz. Sample values on dB scale.", "{a:.5f}"))
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [(739_373 + 12.5 / 24, 1 / 86_400), (45_413 + 12.5 / 24, 1 / 86_400), (START * 1e9, 1e9)],
+    ids=["MATLAB's days", "Excel's days", "nanoseconds"],
+)
+def test_a_clock_that_counts_from_an_epoch_gives_rate_and_start(tmp_path, first, second):
+    table = np.column_stack([first + np.arange(1200) / 25_600 * second, *SIGNAL])
+    np.savetxt(path := tmp_path / "a.csv", table, delimiter=",", header="ts,DE,FE")
+    assert read_as(path, 25_600, SIGNAL).time == pytest.approx(START, abs=1e-3)
+
+
+def test_seconds_since_midnight_are_not_excels_days(tmp_path):
+    assert read_as(saved(tmp_path, "t,DE,FE", "4541{t:.6f}," + BARE), RATE, SIGNAL).time is None
+
+
+@pytest.mark.parametrize("date", ["01-May-2024 ", "2024/5/1 ", "2024-05-01  "])
+def test_a_clocks_date_is_the_same_however_it_is_spelled(tmp_path, date):
+    path = saved(tmp_path, "Time,DE,FE", date + "12:30:0{t:.6f}," + BARE)
+    assert read_as(path, RATE, SIGNAL).time == START

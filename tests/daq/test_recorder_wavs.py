@@ -158,3 +158,13 @@ def test_a_lack_of_memory_is_not_called_damage(tmp_path, monkeypatch):
     monkeypatch.setattr(riff.Encoding, "read", read)
     with pytest.raises(DaqError, match=r"more memory than there is.*--measure"):
         samples_of(open_file(wav(tmp_path)))
+
+
+@pytest.mark.parametrize("suffix", ["aiff", "caf", "au"])
+def test_other_containers_of_sound_are_read_whole_or_refused(tmp_path, suffix):
+    signal, path = noise(2000), tmp_path / f"a.{suffix}"
+    soundfile.write(path, signal.T, 48_000, "PCM_24")
+    read_as(path, 48_000, signal)
+    path.write_bytes(path.read_bytes()[:-600])
+    with pytest.raises(DaqError, match="is cut"):
+        open_file(path)

@@ -105,3 +105,9 @@ def test_every_command_reads_a_table_as_the_options_state_it(tmp_path):
     )
     assert json.loads(diagnosed.stdout)["defect"] == "none"
     assert visit.name in run("hi-edge", "evaluate", cases, "--json", *LAYOUT).stdout
+
+
+def test_a_bad_file_hides_none_of_the_others(tmp_path, capsys):
+    with pytest.raises(DaqError, match=r"(?s)a\.csv does not exist.*c\.csv does not exist"):
+        shown(capsys, tmp_path / "a.csv", scope(tmp_path / "b.csv"), tmp_path / "c.csv")
+    assert "b.csv: text" in capsys.readouterr().out

@@ -61,7 +61,7 @@ def walked(tmp_path_factory):
     (folder / "cut" / "2026-06-05.wav").write_bytes(b"RIFF")
     (folder / "empty").mkdir()
     visit(folder / "unread", *[GOOD] * 5)
-    visit(folder / "unread", WORN, name="2026-06-05.aiff")
+    (folder / "unread" / "2026-06-05.aac").write_bytes(b"\xff\xf1")
     visit(
         folder / "wrecked",
         GOOD,

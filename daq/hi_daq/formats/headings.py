@@ -1,6 +1,7 @@
 """The names and units that stand above a table's columns in text."""
 
 import re
+from itertools import pairwise, takewhile
 
 from hi_daq.formats.marks import Marks
 from hi_daq.formats.roles import TIME_HEADING
@@ -16,18 +17,22 @@ _OTHER_UNIT = re.compile(r"[(\[].*[)\]]|-?|rpm|\WC", re.IGNORECASE)
 def headings_in(above: list[bytes], marks: Marks, width: int) -> tuple[list[str], list[str]]:
     """Each column's name, and the same with its unit: the last line, or one over a row of units.
 
-    A last line that repeats itself, as `DC,DC` does, may stand under both.
+    Lines that repeat themselves, as `DC,DC` and `Gain: 1,Gain: 2` do, may stand under both.
     """
-    lines = [line.lstrip(b"#% ") for line in above if re.search(rb"\w", line)]
-    rows = [_words(line, marks, width) for line in lines[-3:]]
-    rows = [row for row in rows[:-2] if len(set(rows[-1][:width])) < width] + rows[-2:]
-    rows = [row[:width] for row in rows if len(row) >= width]
-    rows = [row for row in rows if not any(map(VALUE.match, row))]
-    for own, units in zip(rows[-2::-1], rows[::-1], strict=False):
-        if _are_units(units, own):
+    lines = (line.lstrip(b"#% ") for line in above[::-1] if re.search(rb"\w", line))
+    rows = [_words(line, marks, width)[:width] for line in lines]
+    rows = [row for row in rows if not any(map(VALUE.match, row[:1]))]
+    rows = rows[: 2 + len(list(takewhile(_repeats, rows)))]
+    rows = [row for row in rows if len(row) == width and not any(map(VALUE.match, row))]
+    for units, own in pairwise(rows):
+        if _are_units(units, own) and (units is rows[0] or not _repeats(own)):
             names = [f"CH{name}" if name.isdigit() else name for name in own]  # as Keysight's
             return names, [f"{n} [{u.strip('()[]')}]" for n, u in zip(names, units, strict=True)]
-    return (rows[-1], rows[-1]) if rows else ([""] * width, [""] * width)
+    return (rows[0], rows[0]) if rows else ([""] * width, [""] * width)
+
+
+def _repeats(cells: list[str]) -> bool:
+    return len({re.split("[:=]", cell)[0] for cell in cells}) < len(cells)
 
 
 def _words(line: bytes, marks: Marks, width: int) -> list[str]:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from itertools import groupby, pairwise
+from string import ascii_letters
 from typing import Any
 
 from lvm_read import read_lines
@@ -22,7 +23,7 @@ from hi_daq.layout import Layout
 from hi_daq.rates import rate_of_step
 
 _HEADINGS = re.compile(rb"(?m)^X_Value([\t,;]).*\n(.*)")
-_HEADER_LINE = re.compile(rb"[A-Za-z*]")
+_HEADER_LINE = f"{ascii_letters}*".encode()
 _TICK_S = 0.02  # segments' times are those of a computer's clock
 
 
@@ -77,7 +78,7 @@ def inspect(text: Text, layout: Layout) -> Contents:
 
 def _segments(text: Text) -> tuple[Rows, list[str], dict[int, _Header]]:
     """The rows, the columns' names, and each header by the frame at which it stands."""
-    start = next(text())
+    start = next(iter(text()))
     if not (found := _HEADINGS.search(start)):
         raise FormatError("lacks LabVIEW's headings, X_Value. Give --skip-rows and --columns.")
     marks = Marks(found[1].decode(), found[1] != b"," and b"," in found[2])

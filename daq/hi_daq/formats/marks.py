@@ -41,12 +41,11 @@ class Marks:
     def numbers(self, piece: bytes, width: int, columns: Sequence[int]) -> NDArray[np.float64]:
         """Shape (columns, rows), of rows that all have `width` cells. Raises `ValueError`."""
         quoted_commas = self.decimal_comma and self.delimiter == ","
-        if self.delimiter != ",":
-            piece = piece.replace(b",", b".")
+        piece = piece if self.delimiter == "," else piece.replace(b",", b".")
         names = [str(column) for column in range(width)]
         wanted = [names[column] for column in columns]
         table = arrow_csv.read_csv(
-            pa.py_buffer(piece),
+            pa.py_buffer(piece.replace(b"D", b"E")),  # Fortran's exponent
             arrow_csv.ReadOptions(
                 use_threads=len(piece) > _BLOCK_BYTES, block_size=_BLOCK_BYTES, column_names=names
             ),

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -13,8 +14,9 @@ from hi_daq.rates import RATE_TOLERANCE, SECONDS, SLOWEST_HZ, rate_of, seconds_i
 
 _DAY_S = 86_400
 _LABVIEW_EPOCH_S = 2_082_844_800  # from 1904 to 1970
+_DAY_COUNTS = [(_DAY_S, 719_529 * _DAY_S), (_DAY_S, 25_569 * _DAY_S)]  # MATLAB's and Excel's
 TIME_HEADING = re.compile(
-    r"(?:t|x_value|x-axis|(?:elapsed|rel(?:ative)?|date|unix)?[ _/]?time(?:[ _]?stamps?|s)?"
+    r"(?:ts?|x_value|x-axis|(?:elapsed|rel(?:ative)?|date|unix)?[ _/]?time(?:[ _]?stamps?|s)?"
     rf"|zeit|temps|tiempo|tempo|(\w*seconds?|millis|micros|[mu]s))(?:[ _(\[/]+({SECONDS})[)\]]?)?"
     rf"|.*[(\[]({SECONDS})[)\]]",
     re.IGNORECASE,
@@ -92,25 +94,25 @@ def check_one_sensor(words: Sequence[str]) -> None:
         )
 
 
-def check_samples(column: Column) -> None:
+def check_samples(column: Column, stated: bool) -> None:
     """Refuse whole numbers that do not belong with the rest of a column of text.
 
-    Among whole numbers in the hundreds, a 1.173 is 1173. One at an end, far above all the rest,
-    is a setting or a count.
+    Among whole numbers in the hundreds, a 1.173 is 1173. One at an end may be a rate, a count
+    or a heading, unless the first row is `stated`.
     """
-    sizes = np.abs(column.head)
+    sizes, first, body, last = np.abs(column.head), column.head[0], column.head[16:-16], column.last
     whole = sizes == np.floor(sizes)
     if 0.05 < whole.mean() < 1 <= sizes[~whole].min() and sizes.max() > 20 * sizes[~whole].max():
         raise FormatError(f"may have thousands separators in {column}. Save it without them.")
-    most = 100 * sizes[16:-16].max(initial=0) or math.inf
-    # A converter's counts may end far above their beginning, if the machine has started since.
-    last = column.last if whole.mean() < 0.5 else 0
-    for value, end, remedy in (
-        (column.head[0], "begins", "Leave such lines out with --skip-rows"),
-        (last, "ends", "Remove such lines"),
-    ):
-        if abs(value) > max(most, MIN_FRAMES) and value % 1 == 0 and not column.rises:
-            raise FormatError(f"{end} {column} with {value:g}, far beyond its samples. {remedy}.")
+    first_off, last_off = np.abs([first, last] - body.mean()) / (np.ptp(body) or math.inf)
+    if first % 1 == 0 and first_off > 1 and (first > MIN_FRAMES or not column.label) and not stated:
+        raise FormatError(
+            f"begins {column} with {first:g}, far beyond its samples. Give --skip-rows the number "
+            "of lines above the first sample, even if that is 0."
+        )
+    # Only the beginning is known, and the machine may have started since.
+    if last % 1 == 0 and last_off > 50 and whole.mean() < 0.5 and not column.rises:
+        raise FormatError(f"ends {column} with {last:g}, far beyond its samples. Remove that line.")
 
 
 def timing_by(clock: Column | None, frames: int, stated: Timing) -> tuple[Timing, list[str]]:
@@ -122,15 +124,16 @@ def timing_by(clock: Column | None, frames: int, stated: Timing) -> tuple[Timing
     found, first = TIME_HEADING.fullmatch(clock.label), float(clock.head[0])
     unit = "s" if clock.is_stamps else found and (found[2] or found[3] or found[1])
     units_s = [seconds_in(unit)] if unit else [1, 1e-3, 1e-6, 1e-9]
-    unix_s = next((each for each in units_s if 1e9 < first * each < 4.5e9), None)
-    unit_s, origin = unix_s or units_s[0], f"the times in {clock}"
-    time = first * unit_s if unix_s or (clock.is_stamps and first > 2 * _DAY_S) else None
-    if time and not clock.is_stamps and time > 3e9:  # as Unix time, that would be after 2065
-        time -= _LABVIEW_EPOCH_S
+    counts = [*product(units_s, (0, _LABVIEW_EPOCH_S))]
+    counts += _DAY_COUNTS * bool(np.ptp(clock.head) < 1e-7 * len(clock.head))  # too fine for s
+    fitting = (each for each in counts if 1e9 < first * each[0] - each[1] < 3e9)  # 2001 to 2065
+    unit_s, epoch_s = next(fitting, (units_s[0], None))
+    is_dated = epoch_s is not None or (clock.is_stamps and first > 2 * _DAY_S)
+    time, origin = first * unit_s - (epoch_s or 0) if is_dated else None, f"the times in {clock}"
     of_day_s = first if clock.is_stamps and not time else None
     timing = Timing(None, "", time, origin, of_day_s).or_else(stated)
     rate_hz, notes = rate_of(times_s := (clock.head - first) * unit_s), []
-    if not rate_hz or (rate_hz < SLOWEST_HZ and (stated.rate_hz or not (unit or unix_s))):
+    if not rate_hz or (rate_hz < SLOWEST_HZ and (stated.rate_hz or not (unit or time))):
         return timing, []
     if not math.isclose(stated.rate_hz or 0, rate_hz, rel_tol=RATE_TOLERANCE):
         timing = replace(timing, rate_hz=rate_hz, rate_from=origin)

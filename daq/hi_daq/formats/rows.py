@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache, lru_cache, partial
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import BinaryIO
@@ -16,11 +16,11 @@ from hi_daq.formats.marks import Marks, single_spaced
 from hi_daq.measurements import MIN_FRAMES
 from hi_daq.source import Samples
 
-Text = Callable[[], Iterator[bytes]]
+Text = Callable[[], Iterable[bytes]]
 """Yields a file in pieces of whole lines, as UTF-8. Each ends with a line feed."""
 
 _BLANK = re.compile(rb"""[\s,;|"\x1a\0]*$""")
-_COMMENT = re.compile(rb"#(?![A-Z/]{3})")  # Excel's #N/A is no comment
+_ERROR_CELL = re.compile(rb"#[A-Z/]{3}")  # Excel's #N/A is no remark
 _PIECE_BYTES = 1 << 21
 _TAIL_ROWS = 256
 _UNBROKEN_ROWS = 3  # a table ends in so many, since a footer may have a line of numbers too
@@ -53,21 +53,17 @@ def _whole_lines(file: BinaryIO) -> Iterator[bytes]:
         yield piece if piece.endswith(b"\n") else piece + b"\n"
 
 
-def turned(text: Text, marks: Marks) -> Iterator[bytes]:
-    """A text whose samples run along its rows, as one in which they run down columns."""
-    yield _turned(text, marks)
-
-
 @lru_cache(maxsize=1)
-def _turned(text: Text, marks: Marks) -> bytes:
+def turned(text: Text, marks: Marks) -> list[bytes]:
+    """A text whose samples run along its rows, as one in which they run down columns."""
     lines = [marks.cells(line.strip(b"[]\r")) for line in b"".join(text()).split(b"\n")]
     above = ["\t".join(cells) for cells in lines if 0 < len(cells) < MIN_FRAMES]
     rows = zip_longest(*(cells for cells in lines if len(cells) >= MIN_FRAMES), fillvalue="")
-    return "\n".join([*above, *map("\t".join, rows), ""]).encode()
+    return ["\n".join([*above, *map("\t".join, rows), ""]).encode()]
 
 
-def is_filled(line: bytes, remark: re.Pattern[bytes] = _COMMENT) -> bool:
-    return not (_BLANK.match(line) or remark.match(line))
+def is_filled(line: bytes, remark: bytes = b"#") -> bool:
+    return not (_BLANK.match(line) or (line[0] in remark and not _ERROR_CELL.match(line)))
 
 
 def after(text: Text, lines: int) -> Iterator[bytes]:
@@ -80,7 +76,7 @@ def after(text: Text, lines: int) -> Iterator[bytes]:
 
 
 class Rows:
-    """The lines after the first `start` that are neither blank nor begin as `remark` matches.
+    """The lines after the first `start` that are neither blank nor begin with a byte of `remark`.
 
     Attributes:
         remarks: Each remark, with the number of rows before it.
@@ -95,7 +91,7 @@ class Rows:
         start: int,
         width: int,
         is_row: Callable[[list[str]], bool] = bool,
-        remark: re.Pattern[bytes] = _COMMENT,
+        remark: bytes = b"#",
     ) -> None:
         self.marks, self.start = marks, start
         self._body, self._width, self._remark = partial(after, text, start), width, remark
@@ -170,7 +166,7 @@ class Rows:
         starts = np.concatenate([[0], ends[:-1] + 1])
         firsts = codes.take(starts)
         odd = np.flatnonzero(firsts - np.uint8(ord("0")) > 9)
-        remarks = odd[_openers(self._remark)[firsts[odd]]]
+        remarks = odd[np.isin(firsts[odd], list(self._remark))]
         for eighths in (4, 6, 5, 3):
             places = starts[odd] + (ends[odd] - starts[odd]) * eighths // 8
             odd = odd[codes[places] - np.uint8(ord("0")) > 9]
@@ -219,12 +215,6 @@ class Rows:
             except ValueError:
                 lines = half
         return lines[0]
-
-
-@cache
-def _openers(remark: re.Pattern[bytes]) -> NDArray[np.bool_]:
-    """For each byte, whether a remark may begin with it."""
-    return np.array([bool(remark.match(bytes([code]))) for code in range(256)])
 
 
 def _without(piece: bytes, lines: dict[int, slice]) -> bytes:

@@ -11,7 +11,8 @@ UNITS_KEY = r"(?:[vy]|vertical)?[ _]?units?(?:_label|_string)?"
 _BEGINNING = re.compile(r"(?:^|\t|[,;] |(?<=\d) (?=\w+ ?=))[#%{ ]*(?=[a-z])", re.IGNORECASE)
 _START = re.compile(
     r"(?:[^\t\d]*start[^\t\d]*|(?:trigger)?[ _/]?(?:date[ _/]?)?(?:date|time(?:stamp)?)|t0"
-    r"|recorded(?:[ _](?:at|on))?)(?: ?\(\w+\))?[\s:=]+(\d[^\t]*(?:\t\d\d?:[^\t]*)?)",
+    r"|recorded(?:[ _](?:at|on))?)(?: ?\(\w+\))?[\s:=]+"
+    r"((?:\d{8}|\d\d?:|\d+[-./_]\d\d?[-./_])[^\t]*(?:\t\d\d?:[^\t]*)?)",
     re.IGNORECASE,
 )
 _UNIX_TIME = re.compile(r"\d{10}(?:\d{3})*(?!\d)")

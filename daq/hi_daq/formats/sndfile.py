@@ -1,6 +1,7 @@
-"""FLAC, MP3, Ogg and the WAV encodings that are not plain numbers, through libsndfile."""
+"""FLAC, AIFF, CAF, AU, MP3, Ogg and WAV that is not plain numbers, through libsndfile."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,8 @@ from hi_daq.source import Samples
 _UNKNOWN_FRAMES = 2**63 - 1
 _TAIL_FRAMES = 8192  # libFLAC can take very long to seek into a file's last block
 _PIECE_FRAMES = 1 << 16
+# libsndfile shortens an AIFF, CAF or AU to what it holds, and says so only in its log.
+_WRONG_SIZE = re.compile(r"(?:SSND|data|Data Size) +: (\d+) \(should be (\d+)\)")
 _LOSSY = ("MPEG", "VORBIS", "OPUS", "ADPCM", "GSM", "G72")
 
 
@@ -50,6 +53,12 @@ def _checked_frames(file: soundfile.SoundFile) -> int:
         raise FormatError(
             "was not closed by its recorder, so it does not say how long it is. "
             "Rewrite it with `sox OPEN.flac WHOLE.flac`."
+        )
+    size = _WRONG_SIZE.search(file.extra_info)
+    if file.format in ("AIFF", "CAF", "AU") and size and int(size[1]) > int(size[2]):
+        raise FormatError(
+            "is cut short, or was not closed by its recorder. Copy it again, or keep what it "
+            "holds with `sox CUT WHOLE.wav`."
         )
     try:
         if file.frames and file.seekable():

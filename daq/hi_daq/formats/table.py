@@ -19,12 +19,11 @@ from hi_daq.lists import TOTAL
 
 CLOCK = re.compile(r"(\d\d?):(\d\d):(\d\d(?:\.\d+)?)")
 _HEAD_LINES = 1024  # whatever stands above the numbers must take up less than half of these
-_NUMBER = re.compile(r"[-+]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_NUMBER = re.compile(r"(?i)[-+]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:(?:e[-+]?|d[-+])\d+)?|nan|inf)")
 _DECIMAL = re.compile(r"[-+(]?\d*[.,]\d+(?:[eE][-+]?\d+)?[^\d.,]*")
 _MISSING = re.compile(r"|n/?a|null|-?∞|#[A-Z/0]{3,5}[!?]?", re.IGNORECASE)
 _COMMA_NUMBERS = re.compile(rb"(?:\s*+-?\d+(?:,\d+)?(?:e[-+]?\d+)?(?!\S))+\s*", re.IGNORECASE)
 _FRACTION = re.compile(rb",0\d|-0,")  # no one writes whole numbers so
-_TYPO = re.compile(r"(?=(?:\D*\d){3})[-+\d.,]*\D[-+\d.,]*")  # a number, but for one character
 _GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -45,8 +44,7 @@ class Table:
 
     def headings(self) -> tuple[list[str], list[str]]:
         """Each column's name, and the same with its unit."""
-        lines = [line for line in self.above[-16:] if not self._begins_as_row(line)]
-        return headings_in(lines, self.rows.marks, len(self.kinds))
+        return headings_in(self.above[-64:], self.rows.marks, len(self.kinds))
 
     def settings(self) -> list[str]:
         """Above the rows, beside the first of them, or below. A value may stand under its key."""
@@ -62,10 +60,10 @@ class Table:
     def notes(self) -> Iterator[str]:
         """On what is left out and may have been meant as samples."""
         yield from self.doubts
-        for line in self.above[-1:]:
+        for line in filter(is_filled, self.above[-1:]):
             words = line.decode(errors="replace").strip()[:40]
             is_date = "c" not in self.kinds and time_in(words)
-            if (self._begins_as_row(line) or _TYPO.fullmatch(words)) and not is_date:
+            if _is_spoilt_row(self.rows.marks.cells(line)) and not is_date:
                 yield f"is read from line {self.rows.start + 1} on, as {words!r} is no whole row."
         for line in self.rows.footer[:1]:
             words = line.decode(errors="replace").strip()[:40]
@@ -74,11 +72,6 @@ class Table:
         for number, (cell, kind) in enumerate(cells, 1):
             if kind == "-" and _DECIMAL.fullmatch(cell):
                 yield f"has cells like {cell!r} in column {number}, which is therefore not read."
-
-    def _begins_as_row(self, line: bytes) -> bool:
-        """With a value, perhaps after some stray marks."""
-        cells = self.rows.marks.cells(line) if is_filled(line) else []
-        return any(VALUE.match(re.sub(r"^[^A-Za-z\d]{1,3}", "", cell)) for cell in cells[:1])
 
     def _setting(self, line: bytes) -> list[str]:
         """Its cells. A single column does not show what parts those of the lines around it."""
@@ -120,8 +113,6 @@ def find_table(text: Text, size: int, skip_rows: int) -> Table:
         for number, line in enumerate(lines)
         if is_filled(line) and is_row(row := marks.cells(line)) and sum(map(bool, row)) >= least
     )
-    while start and _is_spoilt_row(marks.cells(lines[start - 1]), kinds):
-        start -= 1
     if any(not _kinds([cell]) for cell in cells[0]):
         for column in zip(*map(marks.cells, lines[start : start + 64]), strict=False):
             check_one_sensor([cell for cell in column if not _kinds([cell])])
@@ -169,30 +160,21 @@ def _kinds(cells: list[str]) -> str:
 
 
 def _is_row(cells: list[str], kinds: str) -> bool:
-    """Whether a line is of the table. One with a missing value is, so that it gets reported."""
-    if _is_labelled(cells, kinds):
-        return False
+    """Whether a line is of the table. One with a bad cell among good ones is, to be reported."""
+    if TOTAL.fullmatch(cells[0]) or (cells[0] and kinds[:2] == "_n" and "values" not in cells[0]):
+        return False  # a setting's key may stand in a column that the rows leave empty
     numbered = cells[not cells[0] :]  # a data frame with no names heads its columns 0, 1, 2
     if len(cells) > 1 and numbered == [str(number) for number in range(len(numbered))]:
         return False
-    own = [
-        (cell, kind)
-        for cell, kind in zip_longest(cells, kinds, fillvalue="")
-        if kind not in ("-", "_")
-    ]
-    return any(cell and kind for cell, kind in own) and all(
-        _kinds([cell]) == kind or _MISSING.fullmatch(cell) for cell, kind in own
-    )
+    own = [pair for pair in zip_longest(cells, kinds, fillvalue="") if pair[1] not in ("-", "_")]
+    bad = [cell for cell, kind in own if _kinds([cell]) != kind and not _MISSING.fullmatch(cell)]
+    filled = [cell for cell, kind in own if cell and kind]
+    return len(bad) < len(filled) and all(re.search(r"\d[.,]\d", cell) for cell in bad)
 
 
-def _is_spoilt_row(cells: list[str], kinds: str) -> bool:
-    """A line with a digit in every column and a fraction in one is no heading."""
-    own = [cell for cell, kind in zip_longest(cells, kinds, fillvalue="") if kind in ("n", "c")]
-    numeric = all(re.search(r"\d", cell) for cell in own) and any(map(_DECIMAL.fullmatch, own))
-    return numeric and not _is_labelled(cells, kinds)
-
-
-def _is_labelled(cells: list[str], kinds: str) -> bool:
-    """As a total is, or a setting whose key stands in a column that the rows leave empty."""
-    key = cells[0] if kinds.startswith("_n") and "values" not in cells[0] else ""
-    return bool(key or TOTAL.fullmatch(cells[0]))
+def _is_spoilt_row(cells: list[str]) -> bool:
+    """It begins with a value, or with more digits than letters that are no setting or tag."""
+    first = next(filter(None, cells), "")
+    worded = re.search(r"[A-Za-z)\]][:= ]", first) or sum(cell[:1].isalpha() for cell in cells) > 1
+    mostly_digits = sum(map(str.isdigit, first)) > sum(map(str.isalpha, first))
+    return bool(VALUE.match(first)) or (mostly_digits and not worded)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hi_daq.dates import time_in
+from hi_daq.dates import time_in, year_first
 from hi_daq.formats import HEAD_ROWS, Column, Contents, FormatError
 from hi_daq.formats.columns import as_contents, stated_columns
 from hi_daq.formats.roles import check_samples, spelled_clock
@@ -24,8 +24,10 @@ def inspect(path: Path, layout: Layout) -> Contents:
         from hi_daq.formats import lvm
 
         return lvm.inspect(text, layout)
-    table = find_table(text, path.stat().st_size, layout.skip_rows)
+    table = find_table(text, path.stat().st_size, layout.skip_rows or 0)
     rows, settings = table.rows, table.settings()
+    if any("on dB scale" in setting for setting in settings):  # as Audacity exports by default
+        raise FormatError("holds its samples in dB, without their signs. Export them as linear.")
     names, labels = table.headings()
     if layout.columns:
         names = labels = stated_columns(layout, labels)
@@ -33,7 +35,7 @@ def inspect(path: Path, layout: Layout) -> Contents:
     columns = rows.columns({n: labels[n] for n, kind in enumerate(kinds) if kind == "n"})
     columns = {n: replace(column, name=names[n]) for n, column in columns.items()}
     for column in columns.values():
-        check_samples(column)
+        check_samples(column, layout.skip_rows is not None)
     stated = timing_in(settings)
     if "c" in kinds:
         clock, stamp = _stamps(rows, kinds.index("c"))
@@ -65,7 +67,7 @@ def _stamps(rows: Rows, column: int) -> tuple[Column, str]:
         raise FormatError("lacks a time in its clock's column. Leave that out with --columns.")
     parts = np.array(found[:: len(found) // len(lines)], np.float64)
     times_s = np.unwrap(parts @ [3600, 60, 1], period=_DAY_S)
-    stamp = " ".join(rows.marks.cells(lines[0])[max(0, column - 1) : column + 1])
+    stamp = year_first(" ".join(rows.marks.cells(lines[0])[max(0, column - 1) : column + 1]))
     if date := time_in(stamp):
         times_s += date - times_s[0]
     return Column("", f"column {column + 1}", times_s[:-1], times_s[-1], is_stamps=True), stamp

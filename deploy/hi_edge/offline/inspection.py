@@ -26,16 +26,13 @@ def show(
     *,
     as_json: bool,
 ) -> None:
-    """Each file by itself, and each folder as a replay takes it."""
+    """Each file by itself, and each folder as a replay takes it. A bad one hides no other."""
 
     def file(path: Path, time: float | None = None) -> None:
         found = inventory(path, rate_hz, channels, layout, time)
         print(_as_json(found) if as_json else _plain("\n".join(_as_lines(found))))
 
-    for path in paths:
-        if not path.is_dir():
-            file(path)
-            continue
+    def folder(path: Path) -> None:
         tables = tables_in(path)
         try:
             series = Archive([path], rate_hz=rate_hz, channels=channels, skip=tables, layout=layout)
@@ -47,6 +44,15 @@ def show(
         for source in series.files if as_json else series.files[:1]:
             file(source.path, source.time)
         print(_plain("\n".join(_listed(path, series))), file=sys.stderr if as_json else sys.stdout)
+
+    errors = []
+    for path in paths:
+        try:
+            folder(path) if path.is_dir() else file(path)
+        except DaqError as error:
+            errors.append(str(error))
+    if errors:
+        raise DaqError("\n".join(errors))
 
 
 def _as_json(found: Inventory) -> str:
