@@ -122,12 +122,14 @@ def _why_unknown(tally: _Tally, learning: Learning | None) -> str:
     if learning is None:
         return "the baseline is too short, or --run-in takes up the whole recording."
     span_s = (tally.last.time - tally.first.time).total_seconds()
-    if span_s > _DAY_S * tally.states.total():
-        return "they are too few to learn from. Visits days apart are judged by `hi-edge route`."
+    if span_s > _DAY_S * (count := tally.states.total()):
+        return "its visits are too few to learn from. `hi-edge route` judges visits days apart."
+    heard = f"{count} measurements over {format_duration(span_s)} are"
+    if count == 1:
+        heard = "one measurement is"
     return (
-        f"{tally.states.total()} measurement(s) over {format_duration(span_s)} are too "
-        f"little to learn from, with a run-in of {format_duration(learning.run_in)} and "
-        f"{format_duration(learning.learn)} of learning. Pass --baseline with a healthy "
+        f"{heard} too little to learn from, with a run-in of {format_duration(learning.run_in)} "
+        f"and {format_duration(learning.learn)} of learning. Pass --baseline with a healthy "
         "recording. If this one starts healthy, pass a shorter --run-in and --learn instead, "
         f"with a --measure or --interval that gives {LEAST_MEASUREMENTS} measurements in it."
     )
