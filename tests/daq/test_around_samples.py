@@ -271,3 +271,13 @@ def test_seconds_since_midnight_are_not_excels_days(tmp_path):
 def test_a_clocks_date_is_the_same_however_it_is_spelled(tmp_path, date):
     path = saved(tmp_path, "Time,DE,FE", date + "12:30:0{t:.6f}," + BARE)
     assert read_as(path, RATE, SIGNAL).time == START
+
+
+def test_a_clock_in_four_columns_may_turn_its_second_in_the_first_rows(tmp_path):
+    micros = 999_900 + 20 * np.arange(SIGNAL.shape[1])
+    rows = (
+        f"9,39,{58 + us // 10**6},{us % 10**6},{a:.6f},{b:.6f}\n"
+        for us, (a, b) in zip(micros, SIGNAL.T, strict=True)
+    )
+    (path := tmp_path / "a.csv").write_text("".join(rows))
+    read_as(path, RATE, SIGNAL)

@@ -34,8 +34,6 @@ def inspect(path: Path, layout: Layout) -> Contents:
     kinds = [kind if name != "-" else "-" for kind, name in zip(table.kinds, names, strict=True)]
     columns = rows.columns({n: labels[n] for n, kind in enumerate(kinds) if kind == "n"})
     columns = {n: replace(column, name=names[n]) for n, column in columns.items()}
-    for column in columns.values():
-        check_samples(column, layout.skip_rows is not None)
     stated = timing_in(settings)
     if "c" in kinds:
         clock, stamp = _stamps(rows, kinds.index("c"))
@@ -49,6 +47,8 @@ def inspect(path: Path, layout: Layout) -> Contents:
         and (spelled := spelled_clock([*columns.values()][:4]))
     ):
         columns = {-1: spelled, **dict([*columns.items()][4:])}
+    for column in (each for each in columns.values() if not each.is_stamps):
+        check_samples(column, layout.skip_rows is not None)
     contents = as_contents(
         f"text, {rows.marks}", columns, rows.count, layout, settings, stated, rows.read
     )
