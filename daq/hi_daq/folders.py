@@ -222,12 +222,14 @@ def _read_subfolders(
     if len(found) > 1 and not all(times):
         raise DaqError(
             f"The recordings in the folders of {folder} have no times, so they may be of different "
-            f"machines: {listed(subfolders)}. Name one, or put the date in each file's name."
+            f"machines: {listed(subfolders)}. Name one, put the date in each file's name, "
+            "or rank them with `hi-edge route`."
         )
     if not all(max(a) < min(b) for a, b in pairwise(times)):
         raise DaqError(
             f"The folders in {folder} do not follow one another in time, so they may be of "
-            f"different machines: {listed(subfolders)}. Name one, or several in their order."
+            f"different machines: {listed(subfolders)}. Name one or several in their order, "
+            "or rank them with `hi-edge route`."
         )
     return [source for sources in found for source in sources]
 

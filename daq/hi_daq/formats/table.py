@@ -16,6 +16,7 @@ from hi_daq.formats.roles import check_one_sensor
 from hi_daq.formats.rows import Rows, Text, after, is_filled, turned
 from hi_daq.formats.settings import settings_in
 from hi_daq.lists import TOTAL
+from hi_daq.measurements import MIN_FRAMES
 
 CLOCK = re.compile(r"(\d\d?):(\d\d):(\d\d(?:\.\d+)?)")
 _HEAD_LINES = 1024  # whatever stands above the numbers must take up less than half of these
@@ -101,10 +102,11 @@ def find_table(text: Text, size: int, skip_rows: int) -> Table:
     shapes = Counter(map(_kinds, cells))
     kinds = max(shapes, key=shapes.__getitem__, default="")
     if "n" not in kinds:
-        raise FormatError(
-            "holds no signal: it has no column of numbers. Export it again without thousands "
-            f"separators, or give --skip-rows if over {_HEAD_LINES // 2} lines stand above them."
-        )
+        advice = (
+            " Export it again without thousands separators, or give --skip-rows if over "
+            f"{_HEAD_LINES // 2} lines stand above them."
+        ) * (len(lines) >= MIN_FRAMES)
+        raise FormatError(f"holds no signal: it has no column of numbers.{advice}")
     doubts = list(_thousands(cells, marks, b'"' in sample[0]))[:1]
     is_row = partial(_is_row, kinds=kinds.ljust(min(map(len, cells)), "_"))
     least = min(2, kinds.count("n"))  # a lone number above is a setting, or a time with no sample
