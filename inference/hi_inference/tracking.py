@@ -204,9 +204,8 @@ def _likeness(logs: Floats) -> float:
     count = logs.shape[1]
     apart, total = min(_HOPS // 2 + 1, count - 1), logs.sum(axis=1)
     own, *near = (float(_agreement(logs, lag).sum()) for lag in range(apart))
-    return (float(np.vdot(total, total)) - own - 2 * sum(near)) / (
-        (count - apart) * (count - apart + 1)
-    )
+    pairs = (count - apart) * (count - apart + 1)  # each counts both ways
+    return float((np.vdot(total, total).item() - own - 2 * sum(near)) / pairs)
 
 
 def _best_path(fits: Floats) -> NDArray[np.intp]:

@@ -123,8 +123,9 @@ def _on_unseen_stretches(examples: Examples, regions: Regions, classes: tuple[st
         own = examples.label == number
         folds = [own & (examples.fold == fold) for fold in np.unique(examples.fold[own])]
         reaches = [_reach(distances[rows]) for rows in folds]
+        usual = median_low(reaches)
         for rows, reach in zip(folds, reaches, strict=True):
-            if reach > _ONE_OFF * median_low(reaches):
+            if reach > _ONE_OFF * usual:
                 distances[rows] = _only(regions, number).distances(examples.features[rows])[:, 0]
         limits.append(_reach(distances[own]))
     return np.array(limits, np.float32)
