@@ -149,7 +149,7 @@ def _at_unseen_conditions(examples: Examples, classes: tuple[str, ...]) -> Float
         out = (folds == fold) & np.isin(examples.label, varied)
         distances, labels = _own_distances(examples, out, classes), examples.label[out]
         for number in np.unique(labels):
-            needed[number] = min(needed[number], _reach(distances[labels == number]))
+            needed[number] = np.minimum(needed[number], _reach(distances[labels == number]))
     return np.where(np.isfinite(needed), needed, np.float32(0))
 
 
