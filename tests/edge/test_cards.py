@@ -1,5 +1,6 @@
 """`devices`, `check` and `record`, and `run` on both kinds of card."""
 
+import os
 import re
 import signal
 import socket
@@ -109,6 +110,18 @@ def test_ctrl_c_ends_a_recording_that_still_waits_for_its_sensor(tmp_path):
         assert "Traceback" not in recorder.stderr.read()
     assert recorder.returncode
     assert not list(tmp_path.glob("*a.wav*"))
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_stop_that_a_loading_library_turns_into_an_error_is_still_a_stop(tmp_path, stop):
+    (tmp_path / "soundfile.py").write_text(
+        f"import signal\ntry:\n    signal.raise_signal({stop:d})\n"
+        "except BaseException:\n    raise ImportError('initialization failed') from None\n"
+    )
+    (path := tmp_path / "a.flac").write_bytes(b"fLaC" + bytes(999))
+    env = os.environ | {"PYTHONPATH": str(tmp_path)}
+    done = run("hi-edge", "inspect", path, check=False, env=env)
+    assert (done.returncode, done.stderr) == (128 + stop, "")
 
 
 @pytest.mark.parametrize("bits", [16, 24])

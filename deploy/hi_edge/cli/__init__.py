@@ -53,10 +53,22 @@ def main() -> None:
     # Our matrices are small: BLAS threads would only spin, and take cores from the analysis.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # and so clean up
+    stops: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        stops.append(number)
+        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+
+    signal.signal(signal.SIGTERM, stop)  # and so clean up
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+        signal.signal(signal.SIGINT, stop)
     try:
         app()
     except (DaqError, InferenceError, EdgeError, OSError) as error:
         sys.exit(f"Error: {error}")
+    except Exception:
+        if not stops:
+            raise
+        sys.exit(128 + stops[0])  # ctypes, or a loading library, turns a stop into its own error
     finally:
         gc.freeze()  # or Python's last collection would take a tenth of a short command's time
